@@ -1,0 +1,59 @@
+/* What the commands of jitctl share. Each has a file of its own. */
+#pragma once
+
+#include "client/lib/result.h"
+#include "client/lib/session.h"
+
+/* The command line, parsed. What was not given is NULL. */
+struct arguments {
+	const char *socket;
+	bool json;
+	const char *operand;
+	const char *output, *emit, *load, *options;
+	const char **flags; /* for the compiler, ending with NULL */
+};
+
+struct command {
+	const char *name;
+	const char *synopsis;
+	const char *summary;
+	const char *details; /* for --help; may be NULL */
+	enum {
+		NO_OPERAND,
+		OPTIONAL_OPERAND,
+		NEEDS_OPERAND
+	} operand;
+	bool takes_kernel_options;
+	/* Returns an exit status, or -1 with an error to print. */
+	int (*run)(const struct arguments *arguments, struct session *session, struct error *err);
+};
+
+extern const struct command compile_command, load_command, key_command, options_command;
+extern const struct command status_command, stats_command, stop_command;
+
+extern const char kernel_options_help[];
+
+/* Reads the operand, if there is one, and makes the request. The caller frees `*source`. */
+int kernel_request(const struct arguments *arguments, struct jitd_request *request,
+		   struct blob **source, struct error *err);
+
+/* Calls the daemon. NULL for an error, but not for a kernel that failed. */
+struct jitd_result *ask_daemon(struct session *session, const struct call_spec *spec,
+			       struct error *err);
+
+/* Runs a method that has no params, and prints its result with `print`, or as JSON. */
+int show_method(const struct arguments *arguments, struct session *session, const char *method,
+		void (*print)(const json_t *result), struct error *err);
+
+/* Prints text from users or the compiler, which may hold control characters. */
+void print_text(FILE *to, const char *text);
+void print_size(long long bytes);
+
+/* Prints the member `load` of a result. */
+void print_load(const json_t *load);
+
+/* Writes a file, or standard output for "-". A regular file that fails half-way is removed. */
+int write_output(const char *path, struct bytes bytes, struct error *err);
+
+/* For errors that the protocol has no status for. */
+extern int exit_status_override;

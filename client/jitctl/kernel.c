@@ -1,0 +1,77 @@
+/* Turns the arguments that compile, key and load share into a request. */
+#include <errno.h>
+#include <sys/stat.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+#include "client/jitctl/command.h"
+#include "protocol/io.h"
+
+/* No daemon can be set to take more. */
+#define MAX_SOURCE_SIZE ((size_t)2 << 30)
+
+const char kernel_options_help[] =
+	"FILE holds PTX; - is standard input.\n\n"
+	"  --arch ARCH        the target, such as sm_90 (default: the local GPU, or the PTX's "
+	"own)\n"
+	"  --emit KIND        cubin\n"
+	"  -o, --output OUT   where to write the result; - is standard output\n"
+	"  --options SET      an option set: 'maxrregcount=64, fmad=no', JSON, or flags\n"
+	"  --load WHEN        auto (if the GPU can run it and is free; the default), always or "
+	"never\n"
+	"  -- FLAGS...        the compiler's own flags; `jitctl options` lists them\n";
+
+static bool same_file(const char *a, const char *b)
+{
+	struct stat first;
+	struct stat second;
+
+	return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static int read_source(const char *path, struct blob **source, struct error *err)
+{
+	*source = strcmp(path, "-") == 0 ? io_read_all(STDIN_FILENO, MAX_SOURCE_SIZE)
+					 : io_read_file(path, MAX_SOURCE_SIZE);
+	if (*source)
+		return 0;
+	if (errno == EFBIG)
+		return FAIL(err, JITD_LIMIT, "%s is larger than limits.request can be (2 GiB)",
+			    path);
+	exit_status_override = EX_NOINPUT;
+	return FAIL(err, JITD_INVALID, "cannot read %s: %s", path, strerror(errno));
+}
+
+static int choose(const char *given, const char *const *names, const char *subject, int fallback,
+		  struct error *err)
+{
+	return given ? name_parse(names, bytes_of(given), subject, err) : fallback;
+}
+
+int kernel_request(const struct arguments *arguments, struct jitd_request *request,
+		   struct blob **source, struct error *err)
+{
+	int emit = choose(arguments->emit, emit_names, "--emit", JITD_EMIT_CUBIN, err);
+	int load = choose(arguments->load, load_names, "--load", JITD_LOAD_AUTO, err);
+
+	*source = NULL;
+	if (emit < 0 || load < 0)
+		return -1;
+	if (same_file(arguments->operand, arguments->output))
+		return FAIL(err, JITD_INVALID, "the output would overwrite the input, %s",
+			    arguments->operand);
+	if (arguments->operand && read_source(arguments->operand, source, err) < 0)
+		return -1;
+	*request = (struct jitd_request){
+		.size = sizeof(*request),
+		.source = *source ? (*source)->data : "",
+		.source_size = *source ? (*source)->size : 0,
+		.name = arguments->operand,
+		.emit = (enum jitd_emit)emit,
+		.load = (enum jitd_load)load,
+		.options = arguments->options,
+		.flags = arguments->flags,
+	};
+	return 0;
+}

@@ -1,0 +1,216 @@
+/* jitctl: reads the command line, and runs one command. */
+#include <getopt.h>
+#include <stdlib.h>
+#include <sysexits.h>
+
+#include "client/jitctl/command.h"
+#include "config.h"
+#include "protocol/places.h"
+
+static const struct command *const commands[] = {
+	&compile_command, &load_command,  &key_command,  &options_command,
+	&status_command,  &stats_command, &stop_command,
+};
+
+enum {
+	OPERAND = 1,
+	SOCKET = 256,
+	JSON,
+	VERSION,
+	FIRST_KERNEL_OPTION,
+	ARCH,
+	EMIT,
+	LOAD,
+	OPTIONS
+};
+
+static const struct option long_options[] = {
+	{ "socket", required_argument, NULL, SOCKET },
+	{ "json", no_argument, NULL, JSON },
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, VERSION },
+	{ "arch", required_argument, NULL, ARCH },
+	{ "emit", required_argument, NULL, EMIT },
+	{ "load", required_argument, NULL, LOAD },
+	{ "options", required_argument, NULL, OPTIONS },
+	{ "output", required_argument, NULL, 'o' },
+	{ 0 },
+};
+
+struct parse {
+	struct arguments arguments;
+	const struct command *command;
+	size_t flag_count;
+	const char *kernel_option; /* one that was given */
+	bool help, version;
+};
+
+static void print_help(const struct command *command)
+{
+	if (command) {
+		printf("Usage: jitctl %s %s\n%s.\n%s%s\n", command->name, command->synopsis,
+		       command->summary, command->details ? "\n" : "",
+		       command->details ? command->details : "");
+	} else {
+		puts("Usage: jitctl COMMAND [ARGUMENT]...\nCompiles CUDA kernels through jitd.\n");
+		for (size_t i = 0; i < COUNT(commands); i++)
+			printf("  %-9s %s\n", commands[i]->name, commands[i]->summary);
+		putchar('\n');
+	}
+	puts("  --json             print one JSON object\n"
+	     "  --socket PATH      the daemon to use (default: $JITD_SOCKET, the system's, or the\n"
+	     "                     user's own, which is started if need be)\n"
+	     "  --help, --version\n\n"
+	     "Exit status: 0 done, 1 the kernel did not compile or load, 64 bad usage or a bad "
+	     "option,\n"
+	     "66 or 73 a file could not be read or written, 69 no daemon, 70 the compiler "
+	     "crashed,\n"
+	     "75 a limit was hit.");
+}
+
+static int take_operand(struct parse *parse, const char *word, struct error *err)
+{
+	if (parse->command) {
+		if (parse->arguments.operand || parse->command->operand == NO_OPERAND)
+			return FAIL(err, JITD_INVALID, "unexpected argument '%s'", word);
+		parse->arguments.operand = word;
+		return 0;
+	}
+	for (size_t i = 0; i < COUNT(commands); i++)
+		if (strcmp(word, commands[i]->name) == 0)
+			parse->command = commands[i];
+	parse->help |= strcmp(word, "help") == 0;
+	return parse->command || parse->help
+		       ? 0
+		       : FAIL(err, JITD_INVALID, "unknown command '%s'; `jitctl --help` lists all",
+			      word);
+}
+
+static void add_flag(struct parse *parse, const char *flag, const char *value)
+{
+	parse->arguments.flags[parse->flag_count++] = flag;
+	if (value)
+		parse->arguments.flags[parse->flag_count++] = value;
+}
+
+static int take_option(struct parse *parse, int option, const char *word, struct error *err)
+{
+	struct arguments *arguments = &parse->arguments;
+
+	if (option > FIRST_KERNEL_OPTION || option == 'o')
+		parse->kernel_option = word;
+	switch (option) {
+	case OPERAND:
+		return take_operand(parse, optarg, err);
+	case SOCKET:
+		arguments->socket = optarg;
+		return 0;
+	case JSON:
+		arguments->json = true;
+		return 0;
+	case 'h':
+		parse->help = true;
+		return 0;
+	case VERSION:
+		parse->version = true;
+		return 0;
+	case ARCH:
+		add_flag(parse, "-arch", optarg);
+		return 0;
+	case EMIT:
+		arguments->emit = optarg;
+		return 0;
+	case LOAD:
+		arguments->load = optarg;
+		return 0;
+	case OPTIONS:
+		if (arguments->options)
+			return FAIL(err, JITD_INVALID, "--options may be given only once");
+		arguments->options = optarg;
+		return 0;
+	case 'o':
+		arguments->output = optarg;
+		return 0;
+	case ':':
+		return FAIL(err, JITD_INVALID, "%s needs a value", word);
+	default:
+		return FAIL(err, JITD_INVALID,
+			    "unknown option '%s'; the compiler's own flags go after --", word);
+	}
+}
+
+static int parse_arguments(int argc, char **argv, struct parse *parse, struct error *err)
+{
+	struct error later;
+	int result = 0;
+
+	/* After a mistake the rest is still read, for a --json that says how to report it. */
+	for (int at = optind, option;
+	     (option = getopt_long(argc, argv, "-:ho:", long_options, NULL)) != -1; at = optind)
+		result |= take_option(parse, option, argv[at], result ? &later : err);
+	for (; optind < argc; optind++) {
+		parse->kernel_option = argv[optind];
+		add_flag(parse, argv[optind], NULL);
+	}
+	if (result < 0 || parse->help || parse->version)
+		return result;
+	if (!parse->command)
+		return FAIL(err, JITD_INVALID, "no command; `jitctl --help` lists them");
+	if (parse->kernel_option && !parse->command->takes_kernel_options)
+		return FAIL(err, JITD_INVALID, "%s does not take %s", parse->command->name,
+			    parse->kernel_option);
+	if (parse->command->operand == NEEDS_OPERAND && !parse->arguments.operand)
+		return FAIL(err, JITD_INVALID, "usage: jitctl %s %s", parse->command->name,
+			    parse->command->synopsis);
+	return 0;
+}
+
+static int run(const struct parse *parse, struct error *err)
+{
+	const char *socket = parse->arguments.socket;
+
+	if (parse->help) {
+		print_help(parse->command);
+		return 0;
+	}
+	if (parse->version) {
+		puts("jitctl " JITD_VERSION);
+		return 0;
+	}
+
+	struct session *session = session_new(socket ? socket : environment("JITD_SOCKET"));
+	int status = session ? parse->command->run(&parse->arguments, session, err)
+			     : FAIL_NO_MEMORY(err);
+
+	session_free(session);
+	return status;
+}
+
+static int report_error(const struct error *err, bool json)
+{
+	if (json) {
+		struct jitd_result *result = result_from_error(err);
+
+		puts(jitd_result_json(result));
+		jitd_result_free(result);
+	}
+	fputs("jitctl: ", stderr);
+	print_text(stderr, err->message);
+	fputc('\n', stderr);
+	return exit_status_override ? exit_status_override : status_info(err->status)->exit_code;
+}
+
+int main(int argc, char **argv)
+{
+	struct parse parse = { .arguments.flags = calloc(2 * (size_t)argc + 1, sizeof(char *)) };
+	struct error err;
+	int status = parse.arguments.flags ? parse_arguments(argc, argv, &parse, &err)
+					   : FAIL_NO_MEMORY(&err);
+
+	if (status == 0)
+		status = run(&parse, &err);
+	if (status < 0)
+		status = report_error(&err, parse.arguments.json);
+	free(parse.arguments.flags);
+	return fflush(stdout) == 0 || status ? status : EX_IOERR;
+}

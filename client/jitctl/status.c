@@ -1,0 +1,43 @@
+/* jitctl status */
+#include "client/jitctl/command.h"
+
+static void print_path(const char *label, const char *path)
+{
+	printf("%-10s ", label);
+	print_text(stdout, path);
+	putchar('\n');
+}
+
+static void print(const json_t *status)
+{
+	const json_t *ptx = json_object_get(status, "ptx_compiler");
+	const json_t *gpus = json_object_get(status, "gpu");
+	const json_t *gpu;
+	size_t i;
+
+	printf("%-10s %s, process %lld, up for %lld s\n", "jitd", json_text(status, "version"),
+	       json_int(status, "pid"), json_int(status, "uptime_s"));
+	print_path("socket", json_text(status, "socket"));
+	print_path("cache", json_text(status, "cache_dir"));
+	printf("%-10s CUDA %s, for PTX up to %s\n", "assembler", json_text(ptx, "version"),
+	       json_text(ptx, "ptx_version"));
+	json_array_foreach(json_object_get(gpus, "gpus"), i, gpu)
+		printf("%-10s %s, sm_%lld, driver %s\n", "GPU", json_text(gpu, "name"),
+		       json_int(gpu, "capability"), json_text(gpus, "driver"));
+	if (!i)
+		printf("%-10s none: %s\n", "GPU", json_text(gpus, "reason"));
+	printf("%-10s %lld running, %lld queued, on %lld slots\n", "jobs",
+	       json_int(status, "running"), json_int(status, "queued"),
+	       json_int(json_object_get(status, "settings"), "jobs.workers"));
+	printf("%-10s %lld\n", "clients", json_int(status, "connections"));
+}
+
+static int run(const struct arguments *arguments, struct session *session, struct error *err)
+{
+	return show_method(arguments, session, "status", print, err);
+}
+
+const struct command status_command = {
+	"status", "",  "Show the daemon, its compilers, its GPU and its jobs", NULL, NO_OPERAND,
+	false,    run,
+};

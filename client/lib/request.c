@@ -1,0 +1,175 @@
+#include "client/lib/request.h"
+
+#include <errno.h>
+
+#include "protocol/arch.h"
+#include "protocol/io.h"
+#include "protocol/options/set.h"
+#include "protocol/places.h"
+
+enum {
+	MAX_OPTION_FILES = 64,
+	MAX_OPTION_FILE_SIZE = 1 << 20
+};
+
+static bool is_named(const char *const *names, unsigned value)
+{
+	for (unsigned i = 0; names[i]; i++)
+		if (i == value)
+			return true;
+	return false;
+}
+
+int request_adopt(const struct jitd_request *given, struct jitd_request *out, struct error *err)
+{
+	if (given->size < offsetof(struct jitd_request, flags))
+		return FAIL(err, JITD_INVALID, "the request did not start from JITD_REQUEST_INIT");
+	for (size_t i = sizeof(*out); i < given->size; i++)
+		if (((const char *)given)[i])
+			return FAIL(err, JITD_INVALID, "the request needs a newer libjitd");
+	*out = (struct jitd_request){ 0 };
+	memcpy(out, given, given->size < sizeof(*out) ? given->size : sizeof(*out));
+	if (!out->source)
+		return FAIL(err, JITD_INVALID, "the request has no source");
+	if (!is_named(language_names, out->language) || !is_named(emit_names, out->emit) ||
+	    !is_named(load_names, out->load))
+		return FAIL(err, JITD_INVALID,
+			    "the request's language, emit or load is out of range");
+	if (!out->source_size)
+		out->source_size = strlen(out->source);
+	return 0;
+}
+
+/* Appends the words of each file in a list with commas. */
+static int read_option_files(struct bytes list, struct text *words, struct error *err)
+{
+	for (struct bytes name; bytes_split(&list, ',', &name);) {
+		struct path path;
+		struct blob *file = path_format(&path, "%.*s", BYTES_ARGS(name))
+					    ? io_read_file(path.text, MAX_OPTION_FILE_SIZE)
+					    : NULL;
+
+		if (!file)
+			return FAIL(err, JITD_INVALID, "cannot read the options file '%s': %s",
+				    path.text, strerror(errno));
+
+		int result = split_words(blob_bytes(file), words, err);
+
+		blob_unref(file);
+		if (result < 0) {
+			error_prefix(err, path.text);
+			return -1;
+		}
+	}
+	return 0;
+}
+
+/* Replaces the first --options-file with the words of its files. Returns 1 if there was one. */
+static int expand_one(struct text *words, struct error *err)
+{
+	struct bytes rest = text_bytes(words);
+
+	for (struct bytes word, flag; bytes_split(&rest, '\0', &word);) {
+		struct bytes files = word;
+		struct text expanded = { 0 };
+
+		if (!bytes_split(&files, '=', &flag) ||
+		    (!bytes_are(flag, "--options-file") && !bytes_are(flag, "-optf")))
+			continue;
+		if (!files.size && !bytes_split(&rest, '\0', &files))
+			return FAIL(err, JITD_INVALID, "option options_file takes a file's name");
+		text_add_bytes(&expanded, bytes_between(words->data, word.data));
+
+		int result = read_option_files(files, &expanded, err);
+
+		text_add_bytes(&expanded, rest);
+		text_fini(words);
+		*words = expanded;
+		return result < 0 ? -1 : 1;
+	}
+	return 0;
+}
+
+int request_flags(const struct jitd_request *request, struct text *words, struct error *err)
+{
+	if (request->options && options_are_flags(bytes_of(request->options)) &&
+	    split_words(bytes_of(request->options), words, err) < 0)
+		return -1;
+	for (const char *const *flag = request->flags; flag && *flag; flag++)
+		text_add_bytes(words, (struct bytes){ *flag, strlen(*flag) + 1 });
+	for (int files = 0; files < MAX_OPTION_FILES; files++) {
+		int result = words->failed ? FAIL_NO_MEMORY(err) : expand_one(words, err);
+
+		if (result <= 0)
+			return result;
+	}
+	return FAIL(err, JITD_INVALID, "more than %d options files: does one name itself?",
+		    MAX_OPTION_FILES);
+}
+
+static int write_options(const struct jitd_request *request, struct text *out, struct error *err)
+{
+	struct text words = { 0 };
+	int result = request_flags(request, &words, err);
+	struct bytes rest = text_bytes(&words);
+
+	if (request->options && !options_are_flags(bytes_of(request->options)))
+		text_add_string_member(out, "options", request->options);
+	if (words.size) {
+		text_add(out, ",\"flags\":[");
+		for (struct bytes word; bytes_split(&rest, '\0', &word);) {
+			text_add_comma(out);
+			text_add_json(out, word);
+		}
+		text_add(out, "]");
+	}
+	text_fini(&words);
+	return result;
+}
+
+static void write_source(const struct jitd_request *request, struct text *out)
+{
+	/* No limits.request is lower, so a smaller size need not be announced. */
+	enum {
+		LEAST_LIMIT = 1024
+	};
+	const struct digest digest = digest_of(request_source(request));
+
+	text_add(out, "\"source\":{");
+	text_add_digest_member(out, "sha256", &digest);
+	if (request->source_size > LEAST_LIMIT)
+		text_add_number_member(out, "size", request->source_size);
+
+	struct bytes target = ptx_header_value(request_source(request), ".target");
+
+	if (target.size && target.size < sizeof(struct arch_name)) {
+		text_add(out, ",\"target\":");
+		text_add_json(out, target);
+	}
+	text_add(out, "}");
+}
+
+int request_write_params(const struct call_spec *spec, struct text *out, struct error *err)
+{
+	const struct jitd_request *request = spec->request;
+
+	text_add(out, "{");
+	if (request)
+		write_source(request, out);
+	if (request && !spec->source_only) {
+		if (write_options(request, out, err) < 0)
+			return -1;
+		if (request->name)
+			text_add_string_member(out, "name", request->name);
+		if (request->language)
+			text_add_string_member(out, "language", language_names[request->language]);
+		if (request->emit)
+			text_add_string_member(out, "emit", emit_names[request->emit]);
+		if (request->load)
+			text_add_string_member(out, "load", load_names[request->load]);
+		text_add(out,
+			 spec->no_output ? ",\"output\":\"none\"" : ",\"output\":\"attachment\"");
+	}
+	text_add(out, "}");
+	return 0;
+}

@@ -1,0 +1,26 @@
+/* Writes the params of a request. */
+#pragma once
+
+#include "protocol/message.h"
+
+/* A call of any method. */
+struct call_spec {
+	const char *method;
+	const struct jitd_request *request; /* NULL for a method without params */
+	bool source_only;                   /* the method takes nothing else */
+	bool no_output;
+};
+
+/* Copies the caller's request, which may be from another release of jitd.h, and checks it. */
+int request_adopt(const struct jitd_request *given, struct jitd_request *out, struct error *err);
+
+/* `spec->request` has been adopted. */
+int request_write_params(const struct call_spec *spec, struct text *out, struct error *err);
+
+/* Appends all flags, each with a NUL: those of `options` if it is spelled so, then `flags`. */
+int request_flags(const struct jitd_request *request, struct text *words, struct error *err);
+
+static inline struct bytes request_source(const struct jitd_request *request)
+{
+	return (struct bytes){ request->source, request->source_size };
+}

@@ -1,0 +1,11 @@
+/* Makes results. All but the status and the output is parsed only when it is asked for. */
+#pragma once
+
+#include "protocol/message.h"
+
+/* These return NULL when out of memory. The first owns the message either way. */
+struct jitd_result *result_from_reply(struct message *reply);
+struct jitd_result *result_from_error(const struct error *err);
+
+/* The reply's result, which lives as long as `result`. NULL after an error. */
+json_t *result_tree(struct jitd_result *result);

@@ -1,0 +1,342 @@
+#include "client/lib/session.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+#include <utlist.h>
+
+#include "client/lib/answer.h"
+#include "client/lib/dial.h"
+#include "client/lib/result.h"
+#include "protocol/io.h"
+
+enum {
+	RETRY_US = 5000,
+	RESTART_US = 2000000, /* how long a daemon that was lost may take to come back */
+	START_US = 15000000,  /* and one that is busy, or being started */
+	MAX_LOSSES = 3,
+};
+
+struct exchange {
+	uint64_t id;
+	struct jitd_request request;
+	struct text line;
+	unsigned losses; /* of the connection, which this request may have caused */
+	struct jitd_result *result;
+	jitd_callback *callback;
+	void *context;
+	UT_hash_handle hh;
+	struct exchange *prev, *next;
+};
+
+struct session *session_new(const char *socket)
+{
+	struct session *session = calloc(1, sizeof(*session));
+
+	if (!session || (socket && !(session->socket = strdup(socket)))) {
+		free(session);
+		return NULL;
+	}
+	session->may_start = true;
+	session->epoll = -1;
+	session->process = getpid();
+	wire_init(&session->wire);
+	return session;
+}
+
+static struct exchange *find(const struct session *session, uint64_t id)
+{
+	struct exchange *exchange;
+
+	HASH_FIND(hh, session->open, &id, sizeof(id), exchange);
+	return exchange;
+}
+
+static struct exchange *find_by_json(const struct session *session, struct bytes id)
+{
+	uint64_t number;
+
+	return span_number(id, &number) ? find(session, number) : NULL;
+}
+
+static void end(struct session *session, struct exchange *exchange, struct jitd_result *result)
+{
+	if (exchange->hh.tbl)
+		HASH_DEL(session->open, exchange);
+	exchange->result = result;
+	DL_APPEND(session->ended, exchange);
+}
+
+static void fail_all(struct session *session, const struct error *err)
+{
+	struct exchange *exchange;
+	struct exchange *next;
+
+	HASH_ITER(hh, session->open, exchange, next)
+		end(session, exchange, result_from_error(err));
+}
+
+void session_run_callbacks(struct session *session)
+{
+	while (session->ended) {
+		struct exchange *exchange = session->ended;
+
+		DL_DELETE(session->ended, exchange);
+		session->count--;
+		if (exchange->callback)
+			exchange->callback(exchange->result, exchange->context);
+		else
+			jitd_result_free(exchange->result);
+		text_fini(&exchange->line);
+		free(exchange);
+	}
+}
+
+void session_free(struct session *session)
+{
+	struct exchange *exchange;
+	struct error err;
+
+	if (!session)
+		return;
+
+	bool inherited = session->process != getpid();
+
+	error_set(&err, JITD_CANCELLED, "the request was cancelled");
+	while (session->count) {
+		session_cancel_all(session, &err);
+		if (!inherited && session->wire.fd >= 0)
+			wire_flush(&session->wire);
+		DL_FOREACH(session->ended, exchange)
+			exchange->callback = inherited ? NULL : exchange->callback;
+		session_run_callbacks(session);
+	}
+	wire_close(&session->wire, inherited);
+	free(session->socket);
+	free(session);
+}
+
+static int write_line(struct exchange *exchange, struct call_spec spec, struct error *err)
+{
+	if (spec.request) {
+		if (request_adopt(spec.request, &exchange->request, err) < 0)
+			return -1;
+		spec.request = &exchange->request;
+	}
+	message_begin_request(&exchange->line, exchange->id, spec.method);
+	if (request_write_params(&spec, &exchange->line, err) < 0)
+		return -1;
+	message_end(&exchange->line, NULL, 0);
+	return exchange->line.failed ? FAIL_NO_MEMORY(err) : 0;
+}
+
+uint64_t session_submit(struct session *session, const struct call_spec *spec,
+			jitd_callback *callback, void *context)
+{
+	struct exchange *exchange = malloc(sizeof(*exchange));
+	struct error err;
+
+	if (!exchange)
+		return 0;
+	*exchange = (struct exchange){ .id = ++session->last_id,
+				       .callback = callback,
+				       .context = context };
+	session->count++;
+	if (write_line(exchange, *spec, &err) < 0) {
+		end(session, exchange, result_from_error(&err));
+		return exchange->id;
+	}
+	HASH_ADD(hh, session->open, id, sizeof(exchange->id), exchange);
+	if (!exchange->hh.tbl)
+		end(session, exchange, NULL);
+	else if (session->wire.fd >= 0)
+		wire_add(&session->wire, &exchange->line, NULL, 0);
+	return exchange->id;
+}
+
+void session_cancel(struct session *session, uint64_t id, const struct error *why)
+{
+	struct exchange *exchange = find(session, id);
+	struct text line = { 0 };
+
+	if (!exchange)
+		return;
+	end(session, exchange, result_from_error(why));
+	if (session->wire.fd < 0)
+		return;
+	message_begin_request(&line, 0, "cancel");
+	text_format(&line, "{\"id\":%lu}", id);
+	message_end(&line, NULL, 0);
+	wire_add(&session->wire, &line, NULL, 0);
+	text_fini(&line);
+}
+
+void session_cancel_all(struct session *session, const struct error *why)
+{
+	struct exchange *exchange;
+	struct exchange *next;
+
+	HASH_ITER(hh, session->open, exchange, next)
+		session_cancel(session, exchange->id, why);
+}
+
+static void lose_connection(struct session *session)
+{
+	struct exchange *exchange;
+	struct exchange *next;
+	struct error err;
+
+	/* A forked child's copy of the socket would keep it in the set. */
+	if (session->epoll >= 0)
+		epoll_ctl(session->epoll, EPOLL_CTL_DEL, session->wire.fd, NULL);
+	wire_close(&session->wire, false);
+	session->lost_at = session->open ? clock_us() : 0;
+	session->retry_at = session->dialing_since = session->lost_at;
+	error_set(&err, JITD_UNAVAILABLE, "the daemon went away %d times during this request",
+		  MAX_LOSSES);
+	HASH_ITER(hh, session->open, exchange, next)
+		if (++exchange->losses == MAX_LOSSES)
+			end(session, exchange, result_from_error(&err));
+}
+
+static void try_to_connect(struct session *session)
+{
+	const uint64_t now = clock_us();
+	struct exchange *exchange;
+	struct exchange *next;
+	struct error err;
+
+	if (now < session->retry_at)
+		return;
+	if (!session->retry_at)
+		session->dialing_since = now;
+
+	int fd = dial(session->socket, session->may_start, &err);
+
+	if (fd < 0 &&
+	    (fd == DIAL_LATER ? now < session->dialing_since + START_US
+			      : session->lost_at && now < session->lost_at + RESTART_US)) {
+		session->retry_at = clock_us() + RETRY_US;
+		return;
+	}
+	session->retry_at = session->lost_at = 0;
+	if (fd < 0) {
+		fail_all(session, &err);
+		return;
+	}
+	wire_open(&session->wire, fd);
+	session->connections++;
+	HASH_ITER(hh, session->open, exchange, next)
+		wire_add(&session->wire, &exchange->line, NULL, 0);
+}
+
+/* Owns the message. False if the connection is of no more use. */
+static bool take_message(struct session *session, struct message *message)
+{
+	struct exchange *exchange =
+		find_by_json(session, message->method.size ? span_member(message->params, "request")
+							   : message->id);
+	bool usable = !message->broken && !bytes_find(message->error, "\"" DAEMON_STOPPING "\"");
+	struct error err;
+
+	if (usable && message->method.size) {
+		answer_question(&session->wire, message, exchange ? &exchange->request : NULL);
+	} else if (usable && exchange) {
+		end(session, exchange, result_from_reply(message));
+		return true;
+	} else if (usable && bytes_are(message->id, "null")) {
+		/* The daemon could not even read a request's id. */
+		message_error(message, &err);
+		fail_all(session, &err);
+		usable = false;
+	}
+	message_free(message);
+	return usable;
+}
+
+/* Reads once. 1: there may be more, 0: nothing has arrived, -1: the connection is lost. */
+static int receive_once(struct session *session)
+{
+	struct reader *reader = &session->wire.reader;
+	ssize_t count = reader_receive(reader, session->wire.fd, 0);
+	struct message *message;
+	struct error err;
+	int status;
+
+	if (count <= 0)
+		return count < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : -1;
+	while ((status = reader_next(reader, &message, &err)) > 0)
+		if (!take_message(session, message))
+			return -1;
+	return status < 0 ? -1 : 1;
+}
+
+void session_advance(struct session *session, bool receive)
+{
+	struct wire *wire = &session->wire;
+	int status = 0;
+
+	if (!session->open)
+		session->retry_at = 0;
+	else if (wire->fd < 0)
+		try_to_connect(session);
+	if (wire->fd < 0)
+		return;
+	while (receive && (status = receive_once(session)) > 0 && wire->reader.partial)
+		continue;
+	if (status >= 0 && wire_flush(wire))
+		return;
+	/* The daemon may have said why before it hung up. */
+	while (status >= 0 && receive_once(session) > 0)
+		continue;
+	lose_connection(session);
+}
+
+/* Sleeps until the session can advance, or until `deadline`. */
+static void await_event(const struct session *session, uint64_t deadline)
+{
+	struct pollfd event = { session->wire.fd,
+				POLLIN | (wire_backlog(&session->wire) ? POLLOUT : 0), 0 };
+	uint64_t wake_at = event.fd < 0 && (!deadline || session->retry_at < deadline)
+				   ? session->retry_at
+				   : deadline;
+	uint64_t now = wake_at ? clock_us() : 0;
+
+	poll(&event, 1, !wake_at ? -1 : wake_at > now ? (int)((wake_at - now + 999) / 1000) : 0);
+}
+
+void session_finish(struct session *session, uint64_t deadline)
+{
+	struct error err;
+
+	session_advance(session, false);
+	while (session->open) {
+		await_event(session, deadline);
+		session_advance(session, true);
+		if (session->open && deadline && clock_us() >= deadline) {
+			error_set(&err, JITD_TIMEOUT, "the call's time-out passed");
+			session_cancel_all(session, &err);
+			session_advance(session, false);
+		}
+	}
+	session_run_callbacks(session);
+}
+
+void session_keep_result(struct jitd_result *result, void *place)
+{
+	*(struct jitd_result **)place = result;
+}
+
+struct jitd_result *session_call(struct session *session, const struct call_spec *spec,
+				 uint64_t deadline)
+{
+	struct jitd_result *result = NULL;
+
+	session_submit(session, spec, session_keep_result, &result);
+	session_finish(session, deadline);
+	return result;
+}

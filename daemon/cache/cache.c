@@ -1,0 +1,89 @@
+#include "daemon/cache/cache.h"
+
+#include "daemon/settings.h"
+
+enum {
+	MINUTE_MS = 60 * 1000,
+	REPORT_USE_MS = 5000
+};
+
+static struct memory memory;
+static uv_timer_t report_timer;
+
+/* Hits in memory must count as use on disk too, or the busiest entries would be evicted first. */
+static void report_use(void)
+{
+	struct blob *keys = memory_take_used(&memory);
+
+	if (keys)
+		store_post((struct store_op){ .kind = STORE_TOUCH, .blob = keys });
+}
+
+static void on_report_timer(uv_timer_t *timer)
+{
+	uv_timer_stop(timer);
+	report_use();
+}
+
+int cache_start(const char *folder, struct error *err)
+{
+	memory.max_size = settings.cache_memory;
+	return store_start(folder, err);
+}
+
+void cache_stop(void)
+{
+	report_use();
+	store_stop();
+	memory_fini(&memory);
+}
+
+const struct entry *cache_find(const struct digest *key)
+{
+	const struct entry *entry = memory_get(&memory, key, loop_now());
+
+	if (entry)
+		timer_repeat(&report_timer, on_report_timer, REPORT_USE_MS);
+	return entry;
+}
+
+static void remember(const struct digest *key, const struct entry *entry, uint64_t expires)
+{
+	report_use();
+	memory_put(&memory, key, entry, expires);
+}
+
+enum progress cache_read(const struct digest *key, struct task *task, struct store_op **op,
+			 struct entry *out)
+{
+	if (!*op)
+		*op = store_post((struct store_op){ .kind = STORE_GET, .key = *key, .task = task });
+	if (!(*op)->done)
+		return WAITING;
+	if ((*op)->blob && entry_decode((*op)->blob, out)) {
+		/* Something newer may have been put under the key meanwhile. */
+		if (!cache_find(key))
+			remember(key, out, UINT64_MAX);
+		if (!cache_find(key))
+			store_post((struct store_op){ .kind = STORE_TOUCH,
+						      .blob = blob_copy(digest_bytes(key)) });
+	}
+	store_release(*op);
+	*op = NULL;
+	return DONE;
+}
+
+void cache_put(const struct digest *key, const struct entry *entry, enum keep keep)
+{
+	if (keep == KEEP_NEVER)
+		return;
+	remember(key, entry, keep == KEEP_MINUTE ? loop_now() + MINUTE_MS : UINT64_MAX);
+	if (keep == KEEP_ALWAYS)
+		store_post((struct store_op){
+			.kind = STORE_PUT, .key = *key, .blob = blob_ref(entry->blob) });
+}
+
+const struct memory *cache_memory(void)
+{
+	return &memory;
+}

@@ -1,0 +1,21 @@
+/* Both tiers of the cache, as the loop thread sees them. */
+#pragma once
+
+#include "daemon/cache/memory.h"
+#include "daemon/cache/store.h"
+
+int cache_start(const char *folder, struct error *err);
+void cache_stop(void);
+
+/* Looks in memory. The entry is valid until the cache is used again. */
+const struct entry *cache_find(const struct digest *key);
+
+/*
+ * Looks on disk, with `*op` starting as NULL. When it is done, `out` has the entry, which is now in
+ * memory too, or is left empty. To give up earlier, call store_release().
+ */
+enum progress cache_read(const struct digest *key, struct task *task, struct store_op **op,
+			 struct entry *out);
+
+void cache_put(const struct digest *key, const struct entry *entry, enum keep keep);
+const struct memory *cache_memory(void);

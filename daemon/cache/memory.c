@@ -1,0 +1,97 @@
+#include "daemon/cache/memory.h"
+
+#include <uthash.h>
+#include <utlist.h>
+
+#include "daemon/log.h"
+
+struct resident {
+	struct digest key;
+	struct entry entry;
+	uint64_t expires;
+	bool used;
+	UT_hash_handle hh;
+	struct resident *prev, *next;
+};
+
+static size_t cost(const struct entry *entry)
+{
+	return sizeof(struct resident) + sizeof(struct blob) + entry->blob->size;
+}
+
+static void drop(struct memory *memory, struct resident *resident)
+{
+	HASH_DEL(memory->by_key, resident);
+	DL_DELETE(memory->by_use, resident);
+	memory->size -= cost(&resident->entry);
+	memory->count--;
+	entry_fini(&resident->entry);
+	free(resident);
+}
+
+static struct resident *find(struct memory *memory, const struct digest *key)
+{
+	struct resident *resident;
+
+	HASH_FIND(hh, memory->by_key, key, sizeof(*key), resident);
+	return resident;
+}
+
+void memory_fini(struct memory *memory)
+{
+	while (memory->by_use)
+		drop(memory, memory->by_use);
+}
+
+const struct entry *memory_get(struct memory *memory, const struct digest *key, uint64_t now)
+{
+	struct resident *resident = find(memory, key);
+
+	if (!resident)
+		return NULL;
+	if (now >= resident->expires) {
+		drop(memory, resident);
+		return NULL;
+	}
+	DL_DELETE(memory->by_use, resident);
+	DL_APPEND(memory->by_use, resident);
+	resident->used = true;
+	return &resident->entry;
+}
+
+void memory_put(struct memory *memory, const struct digest *key, const struct entry *entry,
+		uint64_t expires)
+{
+	struct resident *resident = find(memory, key);
+
+	if (resident)
+		drop(memory, resident);
+	if (cost(entry) > memory->max_size)
+		return;
+	while (memory->by_use && memory->size + cost(entry) > memory->max_size)
+		drop(memory, memory->by_use);
+	resident = allocate(sizeof(*resident));
+	*resident = (struct resident){ .key = *key, .entry = entry_ref(entry), .expires = expires };
+	HASH_ADD(hh, memory->by_key, key, sizeof(*key), resident);
+	DL_APPEND(memory->by_use, resident);
+	memory->size += cost(entry);
+	memory->count++;
+}
+
+struct blob *memory_take_used(struct memory *memory)
+{
+	struct resident *first = NULL;
+	size_t count = 0;
+
+	for (struct resident *at = memory->by_use ? memory->by_use->prev : NULL; at && at->used;
+	     at = at->prev, count++) {
+		at->used = false;
+		first = at;
+	}
+
+	struct blob *keys = count ? blob_new(count * sizeof(struct digest)) : NULL;
+
+	for (size_t i = 0; keys && first; i++, first = first->next)
+		((struct digest *)keys->data)[i] = first->key;
+	return keys;
+}

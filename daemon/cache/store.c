@@ -1,0 +1,132 @@
+#include "daemon/cache/store.h"
+
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "daemon/log.h"
+#include "daemon/settings.h"
+
+static struct database *database;
+static uv_thread_t thread;
+static uv_async_t signal_done;
+
+static uv_mutex_t lock; /* guards the rest */
+static uv_cond_t signal_posted;
+static struct store_op *posted, *finished;
+static bool stopping;
+
+static void perform(struct store_op *op)
+{
+	switch (op->kind) {
+	case STORE_GET:
+		op->blob = database_get(database, &op->key);
+		break;
+	case STORE_PUT:
+		database_put(database, &op->key, blob_bytes(op->blob));
+		break;
+	case STORE_TOUCH:
+		for (size_t i = 0; op->blob && i < op->blob->size / sizeof(struct digest); i++)
+			database_touch(database, (const struct digest *)op->blob->data + i);
+		break;
+	case STORE_USAGE:
+		op->usage = database_usage(database);
+		break;
+	}
+}
+
+/* Takes all that is posted, waiting for some. NULL at the end. */
+static struct store_op *take_batch(void)
+{
+	uv_mutex_lock(&lock);
+	while (!posted && !stopping)
+		uv_cond_wait(&signal_posted, &lock);
+
+	struct store_op *batch = posted;
+
+	posted = NULL;
+	uv_mutex_unlock(&lock);
+	return batch;
+}
+
+static void serve(void *unused)
+{
+	(void)unused;
+	database_commit(database);
+	for (struct store_op *batch; (batch = take_batch()); database_commit(database)) {
+		while (batch) {
+			struct store_op *op = batch;
+
+			DL_DELETE(batch, op);
+			perform(op);
+			uv_mutex_lock(&lock);
+			DL_APPEND(finished, op);
+			uv_mutex_unlock(&lock);
+			uv_async_send(&signal_done);
+		}
+	}
+}
+
+static void on_done(uv_async_t *handle)
+{
+	struct store_op *op;
+	struct store_op *next;
+
+	(void)handle;
+	uv_mutex_lock(&lock);
+
+	struct store_op *batch = finished;
+
+	finished = NULL;
+	uv_mutex_unlock(&lock);
+	DL_FOREACH_SAFE(batch, op, next) {
+		op->done = true;
+		if (op->task)
+			task_wake(op->task);
+		else
+			store_release(op);
+	}
+}
+
+int store_start(const char *folder, struct error *err)
+{
+	if (database_open(folder, settings.cache_max_size, &database, err) < 0)
+		return -1;
+	if (uv_mutex_init(&lock) < 0 || uv_cond_init(&signal_posted) < 0 ||
+	    uv_async_init(uv_default_loop(), &signal_done, on_done) < 0 ||
+	    uv_thread_create(&thread, serve, NULL) < 0)
+		return FAIL(err, JITD_UNAVAILABLE, "cannot start the store's thread");
+	return 0;
+}
+
+void store_stop(void)
+{
+	uv_mutex_lock(&lock);
+	stopping = true;
+	uv_cond_signal(&signal_posted);
+	uv_mutex_unlock(&lock);
+	uv_thread_join(&thread);
+	on_done(&signal_done);
+	database_close(database);
+}
+
+struct store_op *store_post(struct store_op op)
+{
+	struct store_op *copy = allocate(sizeof(*copy));
+
+	*copy = op;
+	uv_mutex_lock(&lock);
+	DL_APPEND(posted, copy);
+	uv_mutex_unlock(&lock);
+	uv_cond_signal(&signal_posted);
+	return copy;
+}
+
+void store_release(struct store_op *op)
+{
+	if (op && !op->done) {
+		op->task = NULL;
+	} else if (op) {
+		blob_unref(op->blob);
+		free(op);
+	}
+}

@@ -1,0 +1,35 @@
+/* The thread that owns the database. Operations run in the order in which they were posted. */
+#pragma once
+
+#include "daemon/cache/database.h"
+#include "daemon/task.h"
+
+struct store_op {
+	enum {
+		STORE_GET,
+		STORE_PUT,
+		STORE_TOUCH,
+		STORE_USAGE
+	} kind;
+	struct digest key;
+	struct blob *blob; /* the value that was got or is to be put, or the keys to touch */
+	struct database_usage usage;
+	/* Only the loop thread uses these two. */
+	struct task *task;
+	bool done;
+	struct store_op *prev, *next;
+};
+
+int store_start(const char *folder, struct error *err);
+
+/* Finishes all that was posted. */
+void store_stop(void);
+
+/*
+ * Takes over the reference in `op.blob`. With a task, that is woken when the returned operation is
+ * done, and must release it. Without one, the operation releases itself.
+ */
+struct store_op *store_post(struct store_op op);
+
+/* May come before the operation is done. Takes NULL. */
+void store_release(struct store_op *op);

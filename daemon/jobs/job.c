@@ -1,0 +1,189 @@
+#include "daemon/jobs/job.h"
+
+#include <uthash.h>
+#include <utlist.h>
+
+#include "daemon/cache/cache.h"
+#include "daemon/jobs/pool.h"
+#include "daemon/log.h"
+#include "protocol/io.h"
+
+enum {
+	WATCH_MS = 250,
+	ORPHAN_MS = 2000
+};
+
+struct job {
+	struct task task;
+	struct digest key;
+	enum {
+		JOB_READING,
+		JOB_ASKING,
+		JOB_RUNNING
+	} state;
+	struct ticket *tickets;
+	struct ticket *supplier; /* whose work runs */
+	struct store_op *read;
+	struct run run;
+	uint64_t orphaned_at;
+	UT_hash_handle hh;
+};
+
+static struct job *jobs;
+static uv_timer_t watch_timer;
+
+static void job_free(struct job *job)
+{
+	HASH_DEL(jobs, job);
+	task_forget(&job->task);
+	store_release(job->read);
+	pool_cancel(&job->run);
+	work_fini(&job->run.work);
+	entry_fini(&job->run.entry);
+	free(job);
+}
+
+/* Gives every ticket the run's entry or error. */
+static void finish(struct job *job)
+{
+	struct ticket *ticket;
+
+	/* If the supplier has left, the compile counts as the next caller's. */
+	if (!job->supplier)
+		job->supplier = job->tickets;
+	DL_FOREACH(job->tickets, ticket) {
+		ticket->job = NULL;
+		ticket->state = TICKET_DONE;
+		ticket->entry = entry_ref(&job->run.entry);
+		ticket->spent_us = clock_us() - ticket->opened_us;
+		ticket->origin = job->state == JOB_READING ? FROM_DISK
+				 : ticket == job->supplier ? FROM_RUN
+							   : FROM_JOINED;
+		if (!job->run.entry.blob) {
+			ticket->error = allocate(sizeof(*ticket->error));
+			*ticket->error = job->run.error;
+		}
+		task_wake(ticket->task);
+	}
+	job_free(job);
+}
+
+/* Asks one more ticket for the work. Those asked before may still answer first. */
+static void ask_next(struct job *job)
+{
+	struct ticket *ticket;
+
+	DL_SEARCH_SCALAR(job->tickets, ticket, state, TICKET_WAITING);
+	if (ticket) {
+		ticket->state = TICKET_ASKED;
+		task_wake(ticket->task);
+	}
+}
+
+static void advance(struct task *task)
+{
+	struct job *job = CONTAINER(task, struct job, task);
+
+	if (job->state == JOB_READING) {
+		if (cache_read(&job->key, task, &job->read, &job->run.entry) == WAITING)
+			return;
+		if (job->run.entry.blob) {
+			finish(job);
+			return;
+		}
+		job->state = JOB_ASKING;
+		ask_next(job);
+	} else if (job->run.done) {
+		if (job->run.entry.blob)
+			cache_put(&job->key, &job->run.entry, job->run.keep);
+		finish(job);
+	}
+}
+
+static void on_watch(uv_timer_t *timer)
+{
+	struct job *job;
+	struct job *next;
+
+	HASH_ITER(hh, jobs, job, next) {
+		if (job->state == JOB_ASKING)
+			ask_next(job);
+		else if (!job->tickets && loop_now() - job->orphaned_at >= ORPHAN_MS)
+			job_free(job);
+	}
+	if (!jobs)
+		uv_timer_stop(timer);
+}
+
+void ticket_open(struct ticket *ticket, const struct digest *key, struct task *task)
+{
+	const struct entry *entry = cache_find(key);
+	struct job *job;
+
+	*ticket = (struct ticket){ .state = TICKET_DONE, .key = *key, .task = task };
+	if (entry) {
+		ticket->entry = entry_ref(entry);
+		return;
+	}
+	HASH_FIND(hh, jobs, key, sizeof(*key), job);
+	if (!job) {
+		job = allocate(sizeof(*job));
+		job->task.run = advance;
+		job->key = *key;
+		HASH_ADD(hh, jobs, key, sizeof(*key), job);
+		task_wake(&job->task);
+		timer_repeat(&watch_timer, on_watch, WATCH_MS);
+	}
+	ticket->state = TICKET_WAITING;
+	ticket->opened_us = clock_us();
+	ticket->job = job;
+	DL_APPEND(job->tickets, ticket);
+}
+
+void ticket_submit(struct ticket *ticket, struct work *work)
+{
+	struct job *job = ticket->job;
+
+	job->state = JOB_RUNNING;
+	job->supplier = ticket;
+	DL_FOREACH(job->tickets, ticket)
+		ticket->state = TICKET_WAITING;
+	job->run = (struct run){ .work = *work, .task = &job->task };
+	pool_submit(&job->run);
+}
+
+enum progress ticket_result(const struct ticket *ticket, struct error *err)
+{
+	if (ticket->error) {
+		*err = *ticket->error;
+		return FAILED;
+	}
+	return ticket->state == TICKET_DONE ? DONE : WAITING;
+}
+
+static void leave(struct job *job, struct ticket *ticket, bool cancel)
+{
+	DL_DELETE(job->tickets, ticket);
+	if (job->supplier == ticket)
+		job->supplier = NULL;
+	job->orphaned_at = loop_now();
+	if (!job->tickets && !job->run.done && (cancel || job->state != JOB_RUNNING))
+		job_free(job);
+	else if (ticket->state == TICKET_ASKED)
+		ask_next(job);
+}
+
+void ticket_close(struct ticket *ticket, bool cancel)
+{
+	if (ticket->job)
+		leave(ticket->job, ticket, cancel || ticket->job->run.place.turn);
+	entry_fini(&ticket->entry);
+	free(ticket->error);
+	*ticket = (struct ticket){ 0 };
+}
+
+void jobs_stop(void)
+{
+	while (jobs)
+		job_free(jobs);
+}

@@ -1,0 +1,50 @@
+/*
+ * Gets the entry for a key: from memory, from disk, or from one run that all who want the key
+ * share. Each of them holds a ticket.
+ */
+#pragma once
+
+#include "daemon/jobs/run.h"
+
+/* Where an entry came from, the cheapest first. */
+enum origin {
+	FROM_MEMORY,
+	FROM_DISK,
+	FROM_JOINED,
+	FROM_RUN
+};
+
+/* Starts as { 0 }. */
+struct ticket {
+	enum {
+		TICKET_NEW,
+		TICKET_WAITING,
+		TICKET_ASKED, /* nothing has the key: its holder should call ticket_submit() */
+		TICKET_DONE,
+	} state;
+	struct digest key;
+	struct entry entry;
+	enum origin origin;
+	uint64_t opened_us, spent_us;
+
+	struct task *task;
+	struct job *job;
+	struct error *error;
+	struct ticket *prev, *next;
+};
+
+/* `task` is woken whenever the state changes later. */
+void ticket_open(struct ticket *ticket, const struct digest *key, struct task *task);
+
+/* Takes over `work`. */
+void ticket_submit(struct ticket *ticket, struct work *work);
+
+enum progress ticket_result(const struct ticket *ticket, struct error *err);
+
+/*
+ * Makes the ticket new again. A run that nobody else waits for is stopped: at once if `cancel`, and
+ * otherwise after a moment, in which it may finish or be joined.
+ */
+void ticket_close(struct ticket *ticket, bool cancel);
+
+void jobs_stop(void);

@@ -1,0 +1,15 @@
+/* Hands queued runs to workers, within the slots of jobs.workers. */
+#pragma once
+
+#include "daemon/jobs/run.h"
+
+void pool_submit(struct run *run);
+
+/* Takes a run back, killing its worker if it has one. Does nothing for one that is done. */
+void pool_cancel(struct run *run);
+
+/* For worker.c: the run has its entry or its error. */
+void pool_finish(struct run *run);
+
+/* Appends the JSON members `running` and `queued`. */
+void pool_write_status(struct text *out);

@@ -1,0 +1,28 @@
+/* The order in which work starts: users take turns, and each user's work keeps its order. No I/O.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+struct turn;
+
+struct queue_item {
+	struct turn *turn; /* NULL while not queued */
+	struct queue_item *prev, *next;
+};
+
+/* Starts as { 0 }. */
+struct queue {
+	struct turn *turns;
+	size_t count;
+};
+
+void queue_add(struct queue *queue, struct queue_item *item, uid_t user);
+
+/* Does nothing for an item that is not queued. */
+void queue_remove(struct queue *queue, struct queue_item *item);
+
+/* Removes the next item; NULL if there is none. */
+struct queue_item *queue_take(struct queue *queue);

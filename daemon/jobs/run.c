@@ -1,0 +1,25 @@
+#include "daemon/jobs/run.h"
+
+#include <stdlib.h>
+
+void work_add_input(struct work *work, struct slice input)
+{
+	struct slice *grown = array_grow(work->inputs, work->input_count, sizeof(*grown));
+
+	if (!grown) {
+		work->params.failed = true;
+		return;
+	}
+	blob_ref(input.owner);
+	work->inputs = grown;
+	work->inputs[work->input_count++] = input;
+}
+
+void work_fini(struct work *work)
+{
+	for (size_t i = 0; i < work->input_count; i++)
+		blob_unref(work->inputs[i].owner);
+	free(work->inputs);
+	text_fini(&work->params);
+	*work = (struct work){ 0 };
+}

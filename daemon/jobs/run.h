@@ -1,0 +1,36 @@
+/* One piece of work on its way through the pool. */
+#pragma once
+
+#include "daemon/cache/entry.h"
+#include "daemon/jobs/queue.h"
+#include "daemon/jobs/tool.h"
+
+/* What a worker is to do. It owns the text, and a reference to each input. */
+struct work {
+	struct tool *tool;
+	struct digest identity; /* the tool's, when the key was made */
+	const char *method;
+	uint64_t *counter;  /* counts the start; may be NULL */
+	struct text params; /* members of an object */
+	struct slice *inputs;
+	size_t input_count;
+	unsigned threads; /* as many as it could use; 0 means 1 */
+	uid_t user;
+};
+
+void work_add_input(struct work *work, struct slice input);
+void work_fini(struct work *work);
+
+struct run {
+	struct work work;
+	struct task *task; /* woken when it is done */
+	bool done;
+	struct entry entry; /* empty if there is an error */
+	enum keep keep;
+	struct error error;
+
+	struct queue_item place;
+	struct worker *worker;
+	unsigned slots;
+	uint64_t started;
+};

@@ -1,0 +1,247 @@
+#include "daemon/jobs/tool.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "config.h"
+#include "daemon/channel.h"
+#include "daemon/jobs/worker.h"
+#include "daemon/log.h"
+#include "daemon/worker/order.h"
+#include "protocol/places.h"
+
+enum {
+	RETRY_MS = 1000
+};
+
+struct tool ptx_tool = { .title = "the PTX compiler", .program = "jitd-worker", .argument = "ptx" };
+struct tool loader_tool = { .title = "the loader", .program = "jitd-loader", .uses_gpu = true };
+
+static struct tool *const tools[] = { &ptx_tool, &loader_tool };
+
+/* Freed when both of its handles have closed. */
+struct parent {
+	struct channel channel;
+	uv_process_t process;
+	unsigned open_handles;
+	struct tool *tool;
+	bool ready;
+};
+
+static void release(struct parent *parent)
+{
+	if (--parent->open_handles == 0)
+		free(parent);
+}
+
+static void on_process_closed(uv_handle_t *handle)
+{
+	release(CONTAINER(handle, struct parent, process));
+}
+
+static void on_exit_status(uv_process_t *process, int64_t status, int signal)
+{
+	(void)status;
+	(void)signal;
+	uv_close((uv_handle_t *)process, on_process_closed);
+}
+
+static void failed_to_start(struct tool *tool, const char *cause)
+{
+	error_set(&tool->error, JITD_UNAVAILABLE, "cannot start %s: %s", tool->title, cause);
+	log_line("%s", tool->error.message);
+	tool->failed_at = loop_now();
+}
+
+/* The parent exits when its channel closes, and its workers die with it. */
+static void go_down(struct parent *parent, const char *cause)
+{
+	struct tool *tool = parent->tool;
+
+	channel_close(&parent->channel);
+	if (tool->parent != parent)
+		return;
+	if (!parent->ready)
+		failed_to_start(tool, cause);
+	tool->parent = NULL;
+	workers_lost(tool);
+	tasks_unpark();
+}
+
+static void take_greeting(struct parent *parent, json_t *about)
+{
+	struct tool *tool = parent->tool;
+
+	if (strcmp(json_text(about, "jitd"), JITD_VERSION) != 0 ||
+	    !digest_parse(bytes_of(json_text(about, "identity")), &tool->identity)) {
+		go_down(parent, "it is from another release of jitd; restart the daemon");
+		return;
+	}
+	json_decref(tool->about);
+	tool->about = json_incref(about);
+	parent->ready = true;
+	tasks_unpark();
+}
+
+static void on_message(struct channel *channel, struct message *message)
+{
+	struct parent *parent = CONTAINER(channel, struct parent, channel);
+	json_t *params = span_parse(message->params, NULL);
+	uint32_t serial = (uint32_t)json_int(params, "serial");
+	struct error err;
+
+	if (bytes_are(message->method, "ready")) {
+		take_greeting(parent, params);
+	} else if (bytes_are(message->method, "started")) {
+		worker_started(serial, (pid_t)json_int(params, "pid"));
+	} else if (bytes_are(message->method, "reaped")) {
+		worker_reaped(serial, (int)json_int(params, "status"), json_text(params, "stderr"));
+	} else {
+		message_error(message, &err);
+		go_down(parent, err.message);
+	}
+	json_decref(params);
+	message_free(message);
+}
+
+static void on_ended(struct channel *channel, const struct error *err)
+{
+	go_down(CONTAINER(channel, struct parent, channel), err ? err->message : "it exited");
+}
+
+static void on_closed(struct channel *channel)
+{
+	struct parent *parent = CONTAINER(channel, struct parent, channel);
+
+	go_down(parent, "it exited");
+	release(parent);
+}
+
+static const struct channel_ops ops = { on_message, on_ended, on_closed };
+
+/* Compilers read many variables that no key covers, so they get only those that find libraries. */
+static void compiler_environment(char **chosen, size_t capacity)
+{
+	static const char *const passed[] = { "LD_LIBRARY_PATH=", "ASAN_OPTIONS=",
+					      "UBSAN_OPTIONS=" };
+	size_t count = 0;
+
+	for (char **variable = environ; *variable; variable++)
+		for (size_t i = 0; i < COUNT(passed) && count + 1 < capacity; i++)
+			if (bytes_start_with(bytes_of(*variable), passed[i]))
+				chosen[count++] = *variable;
+	chosen[count] = NULL;
+}
+
+void tool_start(struct tool *tool)
+{
+	struct path program;
+	char *variables[8];
+
+	if (tool->parent || (tool->failed_at && loop_now() < tool->failed_at + RETRY_MS))
+		return;
+	if (!place_program(tool->program, BIN_TO_LIBEXEC, &program)) {
+		failed_to_start(tool, "its program is not installed beside jitd");
+		return;
+	}
+
+	struct parent *parent = allocate(sizeof(*parent));
+
+	channel_init(&parent->channel, &ops, SIZE_MAX, SIZE_MAX);
+	compiler_environment(variables, COUNT(variables));
+
+	uv_stdio_container_t descriptors[] = {
+		{ .flags = UV_IGNORE },
+		{ .flags = UV_IGNORE },
+		{ .flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO },
+		[ORDERS_FD] = { .flags = UV_CREATE_PIPE | UV_READABLE_PIPE | UV_WRITABLE_PIPE,
+				.data.stream = (uv_stream_t *)&parent->channel.pipe },
+	};
+	const uv_process_options_t options = {
+		.exit_cb = on_exit_status,
+		.file = program.text,
+		.args = (char *[]){ program.text, (char *)tool->argument, NULL },
+		.env = tool->uses_gpu ? NULL : variables,
+		.cwd = "/",
+		.flags = UV_PROCESS_DETACHED, /* a terminal's Ctrl-C is for the daemon alone */
+		.stdio_count = COUNT(descriptors),
+		.stdio = descriptors,
+	};
+	int status = uv_spawn(uv_default_loop(), &parent->process, &options);
+
+	parent->open_handles = 2;
+	parent->tool = tool;
+	tool->parent = parent;
+	if (status == 0) {
+		channel_start(&parent->channel);
+		return;
+	}
+	uv_close((uv_handle_t *)&parent->process, on_process_closed);
+	go_down(parent, uv_strerror(status));
+}
+
+void tools_stop(void)
+{
+	for (size_t i = 0; i < COUNT(tools); i++) {
+		if (tools[i]->parent) {
+			tools[i]->parent->ready = true;
+			go_down(tools[i]->parent, NULL);
+		}
+	}
+}
+
+enum progress tool_ready(struct tool *tool, struct task *task, struct error *err)
+{
+	tool_start(tool);
+	if (!tool->parent) {
+		*err = tool->error;
+		return FAILED;
+	}
+	if (tool->parent->ready)
+		return DONE;
+	task_park(task);
+	return WAITING;
+}
+
+enum progress tool_identify(struct tool *tool, struct task *task, struct error *err)
+{
+	return tool->about ? DONE : tool_ready(tool, task, err);
+}
+
+/* Orders are few and tiny, so the socket always has room. */
+static bool send_order(struct tool *tool, struct order order, int fd)
+{
+	union order_rights rights = { 0 };
+	struct iovec data = { &order, sizeof(order) };
+	struct msghdr header = { .msg_iov = &data, .msg_iovlen = 1 };
+
+	if (fd >= 0) {
+		header.msg_control = &rights;
+		header.msg_controllen = sizeof(rights);
+		rights.header = (struct cmsghdr){ CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS };
+		memcpy(CMSG_DATA(&rights.header), &fd, sizeof(fd));
+	}
+	return sendmsg(channel_fd(&tool->parent->channel), &header, MSG_NOSIGNAL) == sizeof(order);
+}
+
+int tool_fork(struct tool *tool, uint32_t serial, struct error *err)
+{
+	int pair[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+		return FAIL(err, JITD_UNAVAILABLE, "cannot start a worker: %s", strerror(errno));
+	if (!send_order(tool, (struct order){ ORDER_FORK, serial }, pair[1])) {
+		error_set(err, JITD_CRASHED, "cannot start a worker: %s", strerror(errno));
+		close(pair[0]);
+		pair[0] = -1;
+	}
+	close(pair[1]);
+	return pair[0];
+}
+
+void tool_reap(struct tool *tool, uint32_t serial)
+{
+	if (tool->parent && !send_order(tool, (struct order){ ORDER_REAP, serial }, -1))
+		channel_close(&tool->parent->channel);
+}

@@ -1,0 +1,43 @@
+/*
+ * A compiler or the loader, as a warmed parent process that forks its workers. The parent says
+ * what it is when it starts, and reaps a worker only when told to, so a worker's id stays valid
+ * until then.
+ */
+#pragma once
+
+#include "daemon/task.h"
+#include "protocol/digest.h"
+#include "protocol/message.h"
+
+struct parent;
+
+struct tool {
+	const char *title;   /* for messages */
+	const char *program; /* one of jitd's own */
+	const char *argument;
+	bool uses_gpu; /* runs one job at a time, outside the worker slots */
+
+	json_t *about;          /* what its parent said; NULL until then */
+	struct digest identity; /* of the code that will really run */
+	struct parent *parent;  /* NULL while it is down */
+	struct error error;     /* why it last failed to start */
+	uint64_t failed_at;
+};
+
+extern struct tool ptx_tool, loader_tool;
+
+/* Starts the parent, unless it is running. Cannot fail without tool_identify() saying so later. */
+void tool_start(struct tool *tool);
+void tools_stop(void);
+
+/* Done once `about` and `identity` are known. */
+enum progress tool_identify(struct tool *tool, struct task *task, struct error *err);
+
+/* Done once the parent can fork. */
+enum progress tool_ready(struct tool *tool, struct task *task, struct error *err);
+
+/* Returns the socket to a new worker, or -1. The parent answers through worker_started(). */
+int tool_fork(struct tool *tool, uint32_t serial, struct error *err);
+
+/* Kills and reaps a worker. The parent answers through worker_reaped(). */
+void tool_reap(struct tool *tool, uint32_t serial);

@@ -1,0 +1,149 @@
+/* The methods that are about the daemon, and not about a kernel. */
+#include <unistd.h>
+
+#include "config.h"
+#include "daemon/cache/cache.h"
+#include "daemon/counters.h"
+#include "daemon/jobs/pool.h"
+#include "daemon/jobs/worker.h"
+#include "daemon/server/connection.h"
+#include "daemon/server/server.h"
+#include "daemon/settings.h"
+#include "daemon/stages/gpus.h"
+
+static const char *const no_params[] = { NULL };
+
+static void write_names(struct text *out, const char *member, const char *const *names)
+{
+	text_add_key(out, member);
+	text_add(out, "[");
+	for (; *names; names++) {
+		text_add_comma(out);
+		text_add_json(out, bytes_of(*names));
+	}
+	text_add(out, "]");
+}
+
+static void begin_with_versions(struct text *out)
+{
+	text_add(out, "{");
+	text_add_string_member(out, "version", JITD_VERSION);
+	text_add_number_member(out, "protocol", PROTOCOL_VERSION);
+}
+
+static enum progress hello(struct call *call)
+{
+	const json_t *wanted = json_object_get(call->params, "protocol");
+
+	if (wanted && json_integer_value(wanted) != PROTOCOL_VERSION)
+		return FAIL(&call->context.error, JITD_INVALID,
+			    "this daemon speaks protocol %d only", PROTOCOL_VERSION);
+	begin_with_versions(&call->reply);
+	write_names(&call->reply, "languages", language_names);
+	write_names(&call->reply, "emit", emit_names);
+	text_add(&call->reply, "}");
+	return DONE;
+}
+
+const struct method hello_method = { "hello", (const char *const[]){ "protocol", "client", NULL },
+				     .advance = hello };
+
+static enum progress cancel(struct call *call)
+{
+	struct call *other = connection_find_call(call->context.peer,
+						  span_member(call->context.message->params, "id"));
+	struct error err;
+
+	error_set(&err, JITD_CANCELLED, "the request was cancelled");
+	if (other && other != call)
+		call_abort(other, &err);
+	text_add(&call->reply, "{");
+	text_add_bool_member(&call->reply, "cancelled", other && other != call);
+	text_add(&call->reply, "}");
+	return DONE;
+}
+
+const struct method cancel_method = { "cancel", (const char *const[]){ "id", NULL },
+				      .advance = cancel };
+
+static void write_json(struct text *out, const char *member, const json_t *value)
+{
+	char *dumped = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
+
+	text_add_key(out, member);
+	text_add(out, dumped ? dumped : "null");
+	free(dumped);
+}
+
+static enum progress status(struct call *call)
+{
+	const struct peer *peer = call->context.peer;
+	struct gpus *gpus = (struct gpus *)call->state;
+	struct text *out = &call->reply;
+
+	AWAIT(tool_identify(&ptx_tool, &call->context.task, &call->context.error));
+	AWAIT(gpus_find(gpus, &call->context));
+	begin_with_versions(out);
+	text_add_number_member(out, "pid", (uint64_t)getpid());
+	text_add_number_member(out, "uptime_s", (loop_now() - server_info()->started_at) / 1000);
+	text_add_string_member(out, "socket", server_info()->socket);
+	text_add_string_member(out, "cache_dir", server_info()->cache_folder);
+	write_json(out, "ptx_compiler", ptx_tool.about);
+	write_json(out, "gpu", gpus->answer);
+	text_add_number_member(out, "connections", connections_count());
+	pool_write_status(out);
+	text_add(out, ",\"workers\":[");
+	workers_write_status(peer->user, peer_is_owner(peer), out);
+	text_add(out, "],\"settings\":{");
+	settings_write_json(out);
+	text_add(out, "}}");
+	return DONE;
+}
+
+static void release_status(struct call *call)
+{
+	gpus_fini((struct gpus *)call->state);
+}
+
+const struct method status_method = { "status", no_params, .state_size = sizeof(struct gpus),
+				      .advance = status, .release = release_status };
+
+static enum progress stats(struct call *call)
+{
+	struct store_op **op = (struct store_op **)call->state;
+	struct text *out = &call->reply;
+
+	if (!*op)
+		*op = store_post(
+			(struct store_op){ .kind = STORE_USAGE, .task = &call->context.task });
+	if (!(*op)->done)
+		return WAITING;
+	text_add(out, "{");
+	counters_write_json(out);
+	text_add_number_member(out, "memory_entries", cache_memory()->count);
+	text_add_number_member(out, "memory_bytes", cache_memory()->size);
+	text_add_number_member(out, "disk_entries", (*op)->usage.entries);
+	text_add_number_member(out, "disk_bytes", (*op)->usage.bytes);
+	text_add_number_member(out, "evicted", (*op)->usage.evicted);
+	text_add_number_member(out, "damaged", (*op)->usage.damaged);
+	text_add_number_member(out, "disk_faults", (*op)->usage.faults);
+	text_add(out, "}");
+	return DONE;
+}
+
+static void release_stats(struct call *call)
+{
+	store_release(*(struct store_op **)call->state);
+}
+
+const struct method stats_method = { "stats", no_params, .state_size = sizeof(struct store_op *),
+				     .advance = stats, .release = release_stats };
+
+static enum progress stop(struct call *call)
+{
+	server_stop();
+	text_add(&call->reply, "{\"ok\":true}");
+	return DONE;
+}
+
+const struct method stop_method = { "stop", no_params, .owner_only = true, .advance = stop };

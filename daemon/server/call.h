@@ -1,0 +1,46 @@
+/* One request, from its arrival to its reply. */
+#pragma once
+
+#include "daemon/stages/context.h"
+
+struct call;
+
+struct method {
+	const char *name;
+	const char *const *params; /* the members that it takes, ending with NULL */
+	bool owner_only;
+	bool counted; /* in the counters of requests */
+	size_t state_size;
+	/* Appends the result to the call's `reply` on the turn on which it returns DONE. */
+	enum progress (*advance)(struct call *call);
+	void (*release)(struct call *call); /* may be NULL */
+};
+
+struct call {
+	struct context context;
+	const struct method *method;
+	json_t *params;
+	struct text reply;
+	struct slice attachment; /* goes with the reply if it has an owner */
+
+	struct chore parsing;
+	json_error_t *parse_error;
+	bool checked;
+	struct call *prev, *next;
+	_Alignas(16) char state[]; /* the method's own, zeroed */
+};
+
+extern const struct method compile_method, load_method, target_method;
+extern const struct method hello_method, cancel_method, status_method, stats_method, stop_method;
+
+/* Owns the message, which is a request. */
+void call_start(struct peer *peer, struct message *message);
+
+/* Ends a call early. With `err` its client is told, and without it the client is gone. */
+void call_abort(struct call *call, const struct error *err);
+
+/* Reads a param that is one of `names`. Returns its place, `if_absent`, or -1. */
+int call_word(struct call *call, const char *param, const char *const *names, int if_absent);
+
+/* Whether the peer is root or runs the daemon. */
+bool peer_is_owner(const struct peer *peer);

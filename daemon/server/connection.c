@@ -1,0 +1,220 @@
+#include "daemon/server/connection.h"
+
+#include <sys/socket.h>
+#include <utlist.h>
+
+#include "daemon/log.h"
+#include "daemon/settings.h"
+
+enum {
+	WATCH_MS = 500,
+	LONGEST_ID = 256
+};
+
+struct connection {
+	struct peer peer;
+	struct call *calls;
+	struct connection *prev, *next;
+};
+
+static struct connection *connections;
+static size_t connection_count, call_count;
+static uint64_t last_call_at;
+static uv_timer_t watch_timer;
+
+static struct connection *connection_of(struct peer *peer)
+{
+	return CONTAINER(peer, struct connection, peer);
+}
+
+void connection_refuse(struct peer *peer, struct bytes id, int code, const struct error *err)
+{
+	struct text line = { 0 };
+
+	message_write_error(&line, id, code, err);
+	channel_send(&peer->channel, &line, NULL, 0);
+	text_fini(&line);
+}
+
+/* An id is sent back as it came, so it must be sound JSON. */
+static bool is_id(struct bytes id)
+{
+	uint64_t number;
+
+	if (!id.size || (span_number(id, &number) && id.data[0] != '0'))
+		return true;
+
+	json_t *json = id.size <= LONGEST_ID ? span_parse(id, NULL) : NULL;
+	bool sound = json_is_string(json) || json_is_number(json) || json_is_null(json);
+
+	json_decref(json);
+	return sound;
+}
+
+static struct bytes id_of(const struct message *message)
+{
+	/* The id of an answer is the daemon's own. */
+	return message && !message->result.size && is_id(message->id) ? message->id : bytes_of("");
+}
+
+static void refuse_message(struct peer *peer, const struct message *message)
+{
+	int code = RPC_INVALID_REQUEST;
+	json_error_t error;
+	struct error err;
+	json_t *json = message->broken ? span_parse(blob_bytes(message->line), &error) : NULL;
+
+	if (message->broken && !json) {
+		code = RPC_PARSE_ERROR;
+		error_set(&err, JITD_INVALID, "the line is not valid JSON: %s, at column %d",
+			  error.text, error.column);
+	} else if (message->broken) {
+		error_set(&err, JITD_INVALID, "a line must be one JSON object");
+	} else if (!is_id(message->id)) {
+		error_set(&err, JITD_INVALID,
+			  "an id must be a number or a string of up to %d bytes", LONGEST_ID);
+	} else {
+		error_set(&err, JITD_INVALID, "the message has no method");
+	}
+	json_decref(json);
+	connection_refuse(peer, id_of(message), code, &err);
+}
+
+static void on_message(struct channel *channel, struct message *message)
+{
+	struct peer *peer = CONTAINER(channel, struct peer, channel);
+	bool sound = !message->broken && is_id(message->id);
+
+	if (sound && message->method.size) {
+		call_start(peer, message);
+	} else if (sound && (message->result.size || message->error.size)) {
+		peer_take_answer(peer, message);
+	} else {
+		refuse_message(peer, message);
+		message_free(message);
+	}
+}
+
+/* A client that has finished sending still gets its replies, and its leaving raises no event. */
+static void on_watch(uv_timer_t *timer)
+{
+	struct connection *connection;
+	bool watching = false;
+
+	DL_FOREACH(connections, connection) {
+		struct channel *channel = &connection->peer.channel;
+
+		watching |= channel->ended;
+		if (channel->ended && channel_hung_up(channel))
+			channel_close(channel);
+	}
+	if (!watching)
+		uv_timer_stop(timer);
+}
+
+static void on_ended(struct channel *channel, const struct error *err)
+{
+	struct peer *peer = CONTAINER(channel, struct peer, channel);
+
+	if (err)
+		connection_refuse(peer, id_of(channel->reader.partial),
+				  status_info(err->status)->rpc_code, err);
+	reader_fini(&channel->reader);
+	if (channel_hung_up(channel)) {
+		channel_close(channel);
+		return;
+	}
+	peer_went_silent(peer);
+	if (connection_of(peer)->calls)
+		timer_repeat(&watch_timer, on_watch, WATCH_MS);
+	else
+		channel_finish(channel);
+}
+
+static void on_closed(struct channel *channel)
+{
+	struct connection *connection = CONTAINER(channel, struct connection, peer.channel);
+
+	while (connection->calls)
+		call_abort(connection->calls, NULL);
+	peer_went_silent(&connection->peer);
+	DL_DELETE(connections, connection);
+	connection_count--;
+	free(connection);
+}
+
+static const struct channel_ops ops = { on_message, on_ended, on_closed };
+
+void connection_accept(uv_stream_t *listener)
+{
+	struct connection *connection = allocate(sizeof(*connection));
+	struct channel *channel = &connection->peer.channel;
+	struct ucred credentials;
+	socklen_t size = sizeof(credentials);
+
+	channel_init(channel, &ops, settings.limits_message, settings.limits_request);
+	DL_APPEND(connections, connection);
+	connection_count++;
+	if (uv_accept(listener, (uv_stream_t *)&channel->pipe) < 0 ||
+	    getsockopt(channel_fd(channel), SOL_SOCKET, SO_PEERCRED, &credentials, &size) < 0) {
+		channel_close(channel);
+		return;
+	}
+	connection->peer.user = credentials.uid;
+	channel_start(channel);
+}
+
+void connection_add_call(struct peer *peer, struct call *call)
+{
+	DL_APPEND(connection_of(peer)->calls, call);
+	call_count++;
+}
+
+void connection_remove_call(struct peer *peer, struct call *call)
+{
+	struct connection *connection = connection_of(peer);
+
+	DL_DELETE(connection->calls, call);
+	call_count--;
+	last_call_at = loop_now();
+	if (!connection->calls && peer->channel.ended)
+		channel_finish(&peer->channel);
+}
+
+struct call *connection_find_call(struct peer *peer, struct bytes id)
+{
+	struct call *call;
+
+	DL_FOREACH(connection_of(peer)->calls, call) {
+		const struct bytes own = call->context.message->id;
+
+		if (id.size && own.size == id.size && memcmp(own.data, id.data, id.size) == 0)
+			break;
+	}
+	return call;
+}
+
+void connections_abort_calls(void)
+{
+	struct connection *connection;
+	struct error err;
+
+	error_set(&err, JITD_UNAVAILABLE, DAEMON_STOPPING);
+	DL_FOREACH(connections, connection) {
+		uv_read_stop((uv_stream_t *)&connection->peer.channel.pipe);
+		while (connection->calls)
+			call_abort(connection->calls, &err);
+	}
+}
+
+size_t connections_count(void)
+{
+	return connection_count;
+}
+
+uint64_t connections_idle_ms(void)
+{
+	if (!last_call_at)
+		last_call_at = loop_now();
+	return call_count ? 0 : loop_now() - last_call_at;
+}

@@ -1,0 +1,20 @@
+/* The members of the reply to a compile. */
+#pragma once
+
+#include "daemon/server/call.h"
+#include "daemon/stages/build.h"
+
+enum output_form {
+	OUTPUT_BASE64,
+	OUTPUT_ATTACHMENT,
+	OUTPUT_NONE
+};
+
+extern const char *const output_names[];
+
+/* Opens the result with `ok`, `cache` and `tier`, and counts it. */
+void reply_begin(struct call *call, bool ok, enum origin origin);
+void reply_add_output(struct call *call, const struct entry *entry, enum output_form form);
+
+/* Adds the key, the target, the log, the kernels and whatever log_level asks for. */
+void reply_add_build(struct call *call, const struct build *build);

@@ -1,0 +1,107 @@
+#include "daemon/server/server.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/log.h"
+#include "daemon/server/connection.h"
+#include "daemon/settings.h"
+#include "protocol/places.h"
+
+static struct server_info info;
+static uv_pipe_t listener;
+static uv_signal_t signals[2];
+static uv_timer_t idle_timer;
+
+static void on_connection(uv_stream_t *stream, int status)
+{
+	if (status < 0)
+		log_line("cannot accept a connection: %s", uv_strerror(status));
+	else
+		connection_accept(stream);
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+	(void)handle;
+	(void)number;
+	server_stop();
+}
+
+static void on_idle_timer(uv_timer_t *timer)
+{
+	uint64_t idle_ms = connections_idle_ms();
+
+	if (idle_ms >= settings.daemon_idle_ms)
+		server_stop();
+	else
+		uv_timer_start(timer, on_idle_timer, settings.daemon_idle_ms - idle_ms, 0);
+}
+
+/* Removes the socket that a killed daemon left, and nothing else. */
+static int clear_place(const char *path, struct error *err)
+{
+	struct stat file;
+
+	if (stat(path, &file) == 0 && !S_ISSOCK(file.st_mode))
+		return FAIL(err, JITD_UNAVAILABLE, "%s exists, and is not a socket", path);
+
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	bool answers = socket_at(fd, path, SOCKET_CONNECT) == 0 || errno == EAGAIN;
+
+	close(fd);
+	if (answers)
+		return FAIL(err, JITD_UNAVAILABLE, "another daemon is listening on %s", path);
+	unlink(path);
+	return 0;
+}
+
+static int listen_on(const char *path, struct error *err)
+{
+	if (clear_place(path, err) < 0)
+		return -1;
+
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	int status = fd < 0 || socket_at(fd, path, SOCKET_BIND) < 0 ? -errno : 0;
+
+	uv_pipe_init(uv_default_loop(), &listener, 0);
+	if (status == 0)
+		status = uv_pipe_open(&listener, fd);
+	if (status == 0)
+		status = uv_listen((uv_stream_t *)&listener, SOMAXCONN, on_connection);
+	if (status < 0)
+		return FAIL(err, JITD_UNAVAILABLE, "cannot listen on %s: %s", path,
+			    strerror(-status));
+	return 0;
+}
+
+int server_start(const char *socket, const char *cache_folder, struct error *err)
+{
+	static const int numbers[COUNT(signals)] = { SIGTERM, SIGINT };
+
+	info = (struct server_info){ socket, cache_folder, loop_now() };
+	for (size_t i = 0; i < COUNT(signals); i++) {
+		uv_signal_init(uv_default_loop(), &signals[i]);
+		uv_signal_start(&signals[i], on_signal, numbers[i]);
+	}
+	if (settings.daemon_idle_ms) {
+		uv_timer_init(uv_default_loop(), &idle_timer);
+		uv_timer_start(&idle_timer, on_idle_timer, 0, 0);
+	}
+	return listen_on(socket, err);
+}
+
+const struct server_info *server_info(void)
+{
+	return &info;
+}
+
+void server_stop(void)
+{
+	if (uv_is_closing((uv_handle_t *)&listener))
+		return;
+	unlink(info.socket);
+	uv_close((uv_handle_t *)&listener, NULL);
+	uv_stop(uv_default_loop());
+}

@@ -1,0 +1,18 @@
+/* The listening socket, and the daemon's decision to stop. */
+#pragma once
+
+#include <stdint.h>
+
+#include "protocol/error.h"
+
+struct server_info {
+	const char *socket, *cache_folder;
+	uint64_t started_at;
+};
+
+/* The strings must outlive the server. */
+int server_start(const char *socket, const char *cache_folder, struct error *err);
+const struct server_info *server_info(void);
+
+/* Removes the socket, and ends the loop. */
+void server_stop(void);

@@ -1,0 +1,34 @@
+/* One source on its way to one target, through as many stages as that takes. */
+#pragma once
+
+#include "daemon/stages/gpus.h"
+#include "daemon/stages/source.h"
+#include "protocol/options/set.h"
+
+/* Starts as { 0 }, and then gets its source, options, name and `emit`. */
+struct build {
+	struct source source;
+	struct option_set options;
+	const char *name; /* may be empty */
+	enum jitd_emit emit;
+
+	struct arch target;
+	struct gpus gpus;
+	struct ticket assembly;
+};
+
+/* Done when `target` is known, and the options are resolved. */
+enum progress build_settle_target(struct build *build, struct context *context);
+
+/* Done when build_result() has an entry, which may be a failed compile. */
+enum progress build_advance(struct build *build, struct context *context);
+void build_fini(struct build *build, bool cancel);
+
+/* The last stage that was reached. */
+const struct ticket *build_result(const struct build *build);
+
+/* The most costly origin among the stages. */
+enum origin build_origin(const struct build *build);
+
+/* Whether the reply is to describe each stage. */
+bool build_is_detailed(const struct build *build);

@@ -1,0 +1,77 @@
+#include "daemon/stages/context.h"
+
+void question_ask(struct question *question, struct context *context, const char *method,
+		  const struct text *members)
+{
+	struct peer *peer = context->peer;
+	struct text line = { .failed = members->failed };
+
+	*question = (struct question){ .id = ++peer->last_question, .task = &context->task };
+	if (peer->channel.ended || !context->message->id.size)
+		return;
+	question->peer = peer;
+	HASH_ADD(hh, peer->questions, id, sizeof(question->id), question);
+	message_begin_request(&line, question->id, method);
+	text_add(&line, "{\"request\":");
+	text_add_bytes(&line, context->message->id);
+	text_add(&line, ",");
+	text_add_bytes(&line, text_bytes(members));
+	text_add(&line, "}");
+	message_end(&line, NULL, 0);
+	channel_send(&peer->channel, &line, NULL, 0);
+	text_fini(&line);
+}
+
+enum progress question_await(const struct question *question, struct error *err)
+{
+	if (question->peer)
+		return WAITING;
+	if (!question->answer)
+		return FAIL(
+			err, JITD_INVALID,
+			"the daemon needs an input that only the client has, and cannot ask it");
+	if (!question->answer->result.size)
+		return message_error(question->answer, err);
+	return DONE;
+}
+
+static void detach(struct question *question)
+{
+	if (question->peer)
+		HASH_DEL(question->peer->questions, question);
+	question->peer = NULL;
+}
+
+void question_fini(struct question *question)
+{
+	detach(question);
+	message_free(question->answer);
+	*question = (struct question){ 0 };
+}
+
+void peer_take_answer(struct peer *peer, struct message *answer)
+{
+	struct question *question = NULL;
+	uint64_t id;
+
+	if (span_number(answer->id, &id))
+		HASH_FIND(hh, peer->questions, &id, sizeof(id), question);
+	if (!question) {
+		message_free(answer);
+		return;
+	}
+	detach(question);
+	question->answer = answer;
+	task_wake(question->task);
+}
+
+void peer_went_silent(struct peer *peer)
+{
+	struct question *question;
+	struct question *next;
+
+	HASH_ITER(hh, peer->questions, question, next) {
+		detach(question);
+		task_wake(question->task);
+	}
+}

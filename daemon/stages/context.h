@@ -1,0 +1,47 @@
+/* What a stage knows of the request that it serves, and how it asks that request's client. */
+#pragma once
+
+#include <uthash.h>
+
+#include "daemon/channel.h"
+#include "daemon/task.h"
+
+struct peer {
+	struct channel channel;
+	uid_t user;
+	struct question *questions;
+	uint64_t last_question;
+};
+
+struct context {
+	struct task task;
+	struct peer *peer; /* NULL once the request is over */
+	struct message *message;
+	struct error error;
+	bool cancelled; /* by its client, which did not just go away */
+};
+
+/* Starts as { 0 }. */
+struct question {
+	uint64_t id; /* 0 until asked */
+	struct peer *peer;
+	struct task *task;
+	struct message *answer;
+	UT_hash_handle hh;
+};
+
+/* `members` go into the params, beside the id of the request. */
+void question_ask(struct question *question, struct context *context, const char *method,
+		  const struct text *members);
+
+/* Done when `answer` has a result. */
+enum progress question_await(const struct question *question, struct error *err);
+
+/* Makes the question new again. A late answer is dropped. */
+void question_fini(struct question *question);
+
+/* Owns the message. */
+void peer_take_answer(struct peer *peer, struct message *answer);
+
+/* Fails all open questions. */
+void peer_went_silent(struct peer *peer);

@@ -1,0 +1,111 @@
+#include "daemon/stages/source.h"
+
+#include <nettle/base64.h>
+
+#include "daemon/settings.h"
+
+static const char forms[] = "a source must be text, {\"attachment\": INDEX}, {\"base64\": TEXT} "
+			    "or {\"sha256\": HEX}";
+
+int source_init(struct source *source, json_t *json, struct context *context)
+{
+	const json_t *digest = json_object_get(json, "sha256");
+
+	arch_parse(json_bytes(json_object_get(json, "target")), &source->target);
+	if ((uint64_t)json_int(json, "size") > settings.limits_request)
+		return FAIL(&context->error, JITD_LIMIT,
+			    "the source is larger than limits.request (%lu bytes)",
+			    settings.limits_request);
+	if (digest) {
+		source->form = SOURCE_NAMED;
+		return digest_parse(json_bytes(digest), &source->digest)
+			       ? 0
+			       : FAIL(&context->error, JITD_INVALID,
+				      "sha256 must be 64 hex digits");
+	}
+	source->json = json_incref(json);
+	source->carrier = context->message;
+	return json ? 0 : FAIL(&context->error, JITD_INVALID, "the request has no source");
+}
+
+void source_fini(struct source *source)
+{
+	question_fini(&source->question);
+	json_decref(source->json);
+	blob_unref(source->taken);
+}
+
+static struct blob *decode_base64(struct bytes text)
+{
+	struct blob *blob = blob_new(BASE64_DECODE_LENGTH(text.size));
+	struct base64_decode_ctx decoder;
+
+	base64_decode_init(&decoder);
+	if (blob &&
+	    base64_decode_update(&decoder, &blob->size, (uint8_t *)blob->data, text.size,
+				 text.data) &&
+	    base64_decode_final(&decoder)) {
+		blob->data[blob->size] = '\0';
+		return blob;
+	}
+	blob_unref(blob);
+	return NULL;
+}
+
+static void take_bytes(struct chore *chore)
+{
+	struct source *source = CONTAINER(chore, struct source, chore);
+
+	if (!source->json)
+		source->json = span_parse(source->carrier->result, NULL);
+
+	const json_t *base64 = json_object_get(source->json, "base64");
+
+	if (json_is_string(source->json))
+		source->taken = blob_copy(json_bytes(source->json));
+	else if (json_is_string(base64))
+		source->taken = decode_base64(json_bytes(base64));
+	else
+		source->taken = blob_ref(message_attachment(
+			source->carrier, json_object_get(source->json, "attachment")));
+	if (source->taken)
+		source->taken_digest = digest_of(blob_bytes(source->taken));
+}
+
+static enum progress ask_client(struct source *source, struct context *context)
+{
+	if (!source->question.id) {
+		struct text members = { 0 };
+
+		text_add_digest_member(&members, "sha256", &source->digest);
+		question_ask(&source->question, context, "source", &members);
+		text_fini(&members);
+	}
+	AWAIT(question_await(&source->question, &context->error));
+	source->carrier = source->question.answer;
+	return DONE;
+}
+
+enum progress source_fetch(struct source *source, struct context *context)
+{
+	if (source->bytes)
+		return DONE;
+	if (!source->carrier)
+		AWAIT(ask_client(source, context));
+	AWAIT(chore_run(&source->chore, &context->task, source->carrier->size, take_bytes));
+	if (!source->taken)
+		return FAIL(&context->error, JITD_INVALID, "%s", forms);
+	if (source->form == SOURCE_NAMED && !digest_equal(&source->digest, &source->taken_digest))
+		return FAIL(&context->error, JITD_INVALID,
+			    "the source that was sent does not have the digest that was named");
+	source->digest = source->taken_digest;
+	source->bytes = source->taken;
+	if (!source->target.number)
+		source->target = ptx_target(blob_bytes(source->bytes));
+	return DONE;
+}
+
+enum progress source_identify(struct source *source, struct context *context)
+{
+	return source->form == SOURCE_NAMED ? DONE : source_fetch(source, context);
+}

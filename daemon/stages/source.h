@@ -1,0 +1,33 @@
+/* An input of a request. It may come as bytes, or as a digest whose bytes are sent when needed. */
+#pragma once
+
+#include "daemon/stages/context.h"
+#include "protocol/arch.h"
+#include "protocol/digest.h"
+
+/* Starts as { 0 }. */
+struct source {
+	struct digest digest;
+	struct blob *bytes; /* NULL until they are here and hashed */
+	struct arch target; /* a PTX module's own, if known */
+
+	enum {
+		SOURCE_GIVEN,
+		SOURCE_NAMED
+	} form;
+	json_t *json; /* what the bytes are to be taken from */
+	const struct message *carrier;
+	struct question question;
+	struct chore chore;
+	struct blob *taken;
+	struct digest taken_digest;
+};
+
+int source_init(struct source *source, json_t *json, struct context *context);
+void source_fini(struct source *source);
+
+/* Done when `digest` is known. */
+enum progress source_identify(struct source *source, struct context *context);
+
+/* Done when `bytes` are here, and have that digest. */
+enum progress source_fetch(struct source *source, struct context *context);

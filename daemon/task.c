@@ -1,0 +1,101 @@
+#include "daemon/task.h"
+
+#include <utlist.h>
+
+#include "protocol/bytes.h"
+
+/* Hashing this much takes about as long as handing it to another thread. */
+enum {
+	INLINE_BYTES = 64 * 1024
+};
+
+static struct task *ready, *parked;
+static uv_prepare_t before_poll;
+
+void task_forget(struct task *task)
+{
+	if (task->list)
+		DL_DELETE(*task->list, task);
+	task->list = NULL;
+}
+
+static void move_to(struct task *task, struct task **list)
+{
+	if (task->list == &ready)
+		return;
+	task_forget(task);
+	DL_APPEND(*list, task);
+	task->list = list;
+}
+
+void task_wake(struct task *task)
+{
+	move_to(task, &ready);
+}
+
+void task_park(struct task *task)
+{
+	move_to(task, &parked);
+}
+
+void tasks_unpark(void)
+{
+	while (parked)
+		task_wake(parked);
+}
+
+static void run_ready(uv_prepare_t *handle)
+{
+	(void)handle;
+	while (ready) {
+		struct task *task = ready;
+
+		task_forget(task);
+		task->run(task);
+	}
+}
+
+void tasks_start(void)
+{
+	uv_prepare_init(uv_default_loop(), &before_poll);
+	uv_prepare_start(&before_poll, run_ready);
+}
+
+static void do_chore(uv_work_t *request)
+{
+	struct chore *chore = CONTAINER(request, struct chore, request);
+
+	chore->work(chore);
+}
+
+static void after_chore(uv_work_t *request, int status)
+{
+	struct chore *chore = CONTAINER(request, struct chore, request);
+
+	(void)status;
+	chore->state = CHORE_DONE;
+	chore->task->chores--;
+	task_wake(chore->task);
+}
+
+enum progress chore_run(struct chore *chore, struct task *task, size_t size,
+			void (*work)(struct chore *chore))
+{
+	if (chore->state == CHORE_NEW && size <= INLINE_BYTES) {
+		work(chore);
+		chore->state = CHORE_DONE;
+	} else if (chore->state == CHORE_NEW) {
+		*chore = (struct chore){ .state = CHORE_RUNNING, .work = work, .task = task };
+		task->chores++;
+		uv_queue_work(uv_default_loop(), &chore->request, do_chore, after_chore);
+	}
+	return chore->state == CHORE_DONE ? DONE : WAITING;
+}
+
+void timer_repeat(uv_timer_t *timer, uv_timer_cb callback, uint64_t period_ms)
+{
+	if (!timer->loop)
+		uv_timer_init(uv_default_loop(), timer);
+	if (!uv_is_active((uv_handle_t *)timer))
+		uv_timer_start(timer, callback, period_ms, period_ms);
+}

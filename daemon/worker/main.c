@@ -1,0 +1,15 @@
+/* jitd-worker: the only program that calls NVIDIA's compilers. The daemon starts it. */
+#include "daemon/worker/host.h"
+#include "daemon/worker/ptx.h"
+#include "daemon/worker/serve.h"
+
+int main(int argc, char **argv)
+{
+	struct error err;
+
+	host_prepare();
+	if (argc == 2 && strcmp(argv[1], "ptx") == 0)
+		return ptx_main();
+	error_set(&err, JITD_INVALID, "jitd-worker is started by jitd, and not by hand");
+	return parent_refuse(&err);
+}

@@ -1,0 +1,114 @@
+/* A worker's loop: one job at a time, each answered with an encoded entry or an error. */
+#include "daemon/worker/serve.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+#include "protocol/io.h"
+#include "protocol/reader.h"
+
+static struct reader reader;
+static int daemon_fd;
+
+static struct message *receive(void)
+{
+	struct message *message;
+	struct error err;
+	int status;
+
+	while ((status = reader_next(&reader, &message, &err)) == 0)
+		if (TEMP_FAILURE_RETRY(reader_receive(&reader, daemon_fd, 0)) <= 0)
+			_exit(0);
+	if (status < 0) {
+		dprintf(STDERR_FILENO, "%s", err.message);
+		_exit(EX_OSERR);
+	}
+	return message;
+}
+
+static void send_line(struct text *line, const struct blob *attachment)
+{
+	if (line->failed || io_write_all(daemon_fd, text_bytes(line)) < 0 ||
+	    (attachment && io_write_all(daemon_fd, blob_bytes(attachment)) < 0))
+		_exit(EX_IOERR);
+	text_fini(line);
+}
+
+static int send_outcome(const struct message *job, const struct outcome *outcome, struct error *err)
+{
+	struct entry entry = { .ok = outcome->ok };
+	struct text line = { 0 };
+
+	for (int i = 0; i < PART_COUNT; i++) {
+		if (outcome->parts[i].failed)
+			return FAIL_NO_MEMORY(err);
+		entry.parts[i] = text_bytes(&outcome->parts[i]);
+	}
+
+	struct blob *encoded = entry_encode(&entry);
+
+	if (!encoded)
+		return FAIL_NO_MEMORY(err);
+
+	const struct slice attachment = blob_slice(encoded);
+
+	message_begin_result(&line, job->id);
+	text_format(&line, "{\"keep\":%d%s}", outcome->keep,
+		    outcome->retire ? ",\"retire\":true" : "");
+	message_end(&line, &attachment, 1);
+	send_line(&line, encoded);
+	blob_unref(encoded);
+	return 0;
+}
+
+void worker_serve(int fd, job_handler *handler)
+{
+	daemon_fd = fd;
+	reader_init(&reader, SIZE_MAX, SIZE_MAX);
+	for (;;) {
+		struct message *message = receive();
+		json_t *params = span_parse(message->params, NULL);
+		struct outcome outcome = { 0 };
+		struct error err;
+
+		if (handler(&(struct job_request){ message, params }, &outcome, &err) < 0 ||
+		    send_outcome(message, &outcome, &err) < 0) {
+			struct text line = { 0 };
+
+			message_write_error(&line, message->id, status_info(err.status)->rpc_code,
+					    &err);
+			send_line(&line, NULL);
+		}
+		for (int i = 0; i < PART_COUNT; i++)
+			text_fini(&outcome.parts[i]);
+		json_decref(params);
+		message_free(message);
+		if (lseek(STDERR_FILENO, 0, SEEK_CUR) > 0 && ftruncate(STDERR_FILENO, 0) == 0)
+			lseek(STDERR_FILENO, 0, SEEK_SET);
+	}
+}
+
+void add_last_words(int fd, struct text *out)
+{
+	char tail[600];
+	off_t size = lseek(fd, 0, SEEK_END);
+	ssize_t count = pread(fd, tail, sizeof(tail),
+			      size > (off_t)sizeof(tail) ? size - (off_t)sizeof(tail) : 0);
+
+	if (count > 0)
+		text_add_bytes(out, bytes_trim((struct bytes){ tail, (size_t)count }));
+}
+
+const char **job_strings(const struct job_request *job, const char *member, size_t spare,
+			 size_t *count)
+{
+	const json_t *array = json_object_get(job->params, member);
+	const char **strings = calloc(json_array_size(array) + spare + 1, sizeof(char *));
+
+	*count = json_array_size(array);
+	for (size_t i = 0; strings && i < *count; i++)
+		strings[i] = json_bytes(json_array_get(array, i)).data;
+	return strings;
+}

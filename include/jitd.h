@@ -1,0 +1,179 @@
+/*
+ * libjitd: compile GPU kernels through the jitd daemon and its cache.
+ *
+ * The library starts no thread, installs no signal handler, prints nothing and never exits.
+ * It needs neither CUDA's headers nor its driver.
+ *
+ * Threads   A jitd_client may be used by any number of threads at once, and their calls run in
+ *           parallel. A jitd_queue or a jitd_result belongs to one thread at a time.
+ * Fork      A client works in both processes after fork(): the child makes its own connections.
+ *           A queue stays with the parent. The child may only free it.
+ * Restarts  A call that loses the daemon connects again and repeats its request. It waits two
+ *           seconds for the daemon to come back, and then ends with JITD_UNAVAILABLE.
+ */
+#ifndef JITD_H
+#define JITD_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum jitd_status {
+	JITD_OK = 0,
+	JITD_FAILED,      /* the kernel did not compile or load; the log says why */
+	JITD_INVALID,     /* a bad request or option */
+	JITD_UNAVAILABLE, /* no daemon, or it lacks what the request needs */
+	JITD_LIMIT,       /* one of the daemon's limits was hit; the message names the setting */
+	JITD_TIMEOUT,     /* the caller's own time-out passed */
+	JITD_CANCELLED,
+	JITD_DENIED,
+	JITD_CRASHED, /* the compiler died */
+	JITD_NO_MEMORY,
+};
+
+enum jitd_language {
+	JITD_PTX = 0,
+};
+
+enum jitd_emit {
+	JITD_EMIT_CUBIN = 0,
+};
+
+/* Whether the daemon also loads the result on its GPU, and reports on each kernel. */
+enum jitd_load {
+	JITD_LOAD_NEVER = 0,
+	JITD_LOAD_AUTO, /* if a GPU can run it and nothing else uses that GPU */
+	JITD_LOAD_ALWAYS,
+};
+
+enum jitd_cache {
+	JITD_CACHE_NONE = 0, /* the request got no answer */
+	JITD_CACHE_HIT,
+	JITD_CACHE_JOINED, /* it shared another caller's compile */
+	JITD_CACHE_MISS,
+};
+
+/*
+ * What to compile. Start from JITD_REQUEST_INIT; a field left at zero has its default.
+ * Nothing is copied: all that a request points to must stay unchanged until its call has ended.
+ */
+struct jitd_request {
+	size_t size; /* sizeof(struct jitd_request), which lets the structure grow */
+	const void *source;
+	size_t source_size; /* 0: the source is a C string */
+	const char *name;   /* what diagnostics call the source */
+	enum jitd_language language;
+	enum jitd_emit emit;
+	enum jitd_load load;
+	const char *options;      /* an option set as JSON, as text or as the compiler's flags */
+	const char *const *flags; /* more flags, ending with NULL; applied after `options` */
+};
+
+/* clang-format off */
+#ifdef __cplusplus
+#define JITD_REQUEST_INIT [] { jitd_request r{}; r.size = sizeof(r); return r; }()
+#else
+#define JITD_REQUEST_INIT { .size = sizeof(struct jitd_request) }
+#endif
+/* clang-format on */
+
+struct jitd_kernel {
+	const char *name;
+	unsigned registers;
+	size_t shared_bytes; /* static shared memory */
+	size_t spill_bytes;  /* spill stores */
+	size_t stack_bytes;
+};
+
+struct jitd_client;
+struct jitd_queue;
+struct jitd_result;
+
+/* The library's version, such as "0.1.0". */
+const char *jitd_version(void);
+
+/*
+ * Makes a client for the daemon at `socket`; it connects on first use. NULL means $JITD_SOCKET,
+ * else the system's daemon, else the user's own, which is started if need be.
+ * Returns NULL only when out of memory.
+ */
+struct jitd_client *jitd_client_new(const char *socket);
+
+/* No call on the client may be running. Results and queues outlive it. Takes NULL. */
+void jitd_client_free(struct jitd_client *client);
+
+/*
+ * Compiles one request, blocking for at most `timeout_ms` (negative: no limit).
+ * The caller frees the result. NULL, which every jitd_result function takes, is out of memory.
+ */
+struct jitd_result *jitd_compile(struct jitd_client *client, const struct jitd_request *request,
+				 int timeout_ms);
+
+/*
+ * Compiles `count` requests in parallel, and fills `results` in the same order. The time-out is
+ * for the whole batch. Returns JITD_OK, or the status of the first result that has another.
+ */
+enum jitd_status jitd_compile_batch(struct jitd_client *client, const struct jitd_request *requests,
+				    size_t count, int timeout_ms, struct jitd_result **results);
+
+/* Gets the result of a submitted request, and owns it. It may submit and cancel, but no more. */
+typedef void jitd_callback(struct jitd_result *result, void *context);
+
+/*
+ * The pollable form, for a program with its own event loop. No call on a queue waits for the
+ * daemon, except for the moment that it takes to start the user's own.
+ * Returns NULL when out of memory or descriptors.
+ */
+struct jitd_queue *jitd_queue_new(struct jitd_client *client);
+
+/* Ends what is pending, each with a callback that gets JITD_CANCELLED. Takes NULL. */
+void jitd_queue_free(struct jitd_queue *queue);
+
+/* Readable whenever jitd_queue_dispatch() has work. The same for the queue's whole life. */
+int jitd_queue_fd(const struct jitd_queue *queue);
+
+/*
+ * Starts a request and returns its ticket, or 0 when out of memory. The callback of a ticket runs
+ * exactly once, from jitd_queue_dispatch() or jitd_queue_free().
+ */
+uint64_t jitd_queue_submit(struct jitd_queue *queue, const struct jitd_request *request,
+			   jitd_callback *callback, void *context);
+
+/* Does the input and output that is ready, runs callbacks, and returns how many are to come. */
+size_t jitd_queue_dispatch(struct jitd_queue *queue);
+
+/*
+ * Gives up a request: the next dispatch runs its callback, with JITD_CANCELLED unless it had ended
+ * already. The daemon stops the compile if nobody else waits for it.
+ */
+void jitd_queue_cancel(struct jitd_queue *queue, uint64_t ticket);
+
+/* What these return lives as long as the result. Strings are UTF-8 and never NULL. */
+enum jitd_status jitd_result_status(const struct jitd_result *result);
+enum jitd_cache jitd_result_cache(const struct jitd_result *result);
+
+/* The compiled bytes, followed by a NUL that `size` does not count; NULL if there are none. */
+const void *jitd_result_output(const struct jitd_result *result, size_t *size);
+
+/* Why the status is not JITD_OK: the error, or the compiler's diagnostics. */
+const char *jitd_result_message(struct jitd_result *result);
+
+/* The compiler's log, which is the same on a miss and on a hit. */
+const char *jitd_result_log(struct jitd_result *result);
+
+/* The kernels of a cubin. */
+const struct jitd_kernel *jitd_result_kernels(struct jitd_result *result, size_t *count);
+
+/* The whole answer as `jitctl compile --json` prints it, with the key and the loader's report. */
+const char *jitd_result_json(struct jitd_result *result);
+
+void jitd_result_free(struct jitd_result *result);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

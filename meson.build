@@ -1,0 +1,117 @@
+project('jitd', 'c', version: '0.1.0', meson_version: '>=1.0',
+        default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  cc.get_supported_arguments('-Wshadow', '-Wformat-security', '-Wstrict-prototypes', '-Wvla',
+                             '-Wmissing-prototypes', '-Wno-missing-field-initializers',
+                             '-Wno-format-truncation', '-fstack-protector-strong',
+                             '-fno-semantic-interposition', '-ffunction-sections', '-fdata-sections'),
+  language: 'c')
+add_project_link_arguments('-Wl,--gc-sections', language: 'c')
+
+# --- The CUDA toolkit. Its parts may lie in several folders. ---
+
+cuda_roots = get_option('cuda')
+if cuda_roots.length() == 0
+  cuda_roots = [meson.project_source_root() / '.toolkit/cuda']
+  cuda_roots += run_command('printenv', 'CUDA_HOME', check: false).stdout().split()
+  nvcc_on_path = find_program('nvcc', required: false)
+  if nvcc_on_path.found()
+    cuda_roots += fs.parent(fs.parent(nvcc_on_path.full_path()))
+  endif
+  cuda_roots += '/usr/local/cuda'
+endif
+
+cuda = {}
+foreach part : ['nvPTXCompiler.h', 'libnvptxcompiler_static.a', 'cuda.h', 'ptxas', 'nvcc',
+                'cuobjdump', 'nvdisasm']
+  foreach root : cuda_roots
+    foreach folder : ['bin', 'include', 'lib64', 'lib', 'targets/x86_64-linux/include',
+                      'targets/x86_64-linux/lib']
+      if part not in cuda and fs.is_file(root / folder / part)
+        cuda += {part: root / folder / part}
+      endif
+    endforeach
+  endforeach
+endforeach
+foreach part : ['nvPTXCompiler.h', 'libnvptxcompiler_static.a', 'cuda.h', 'ptxas']
+  if part not in cuda
+    error(f'The CUDA toolkit has no @part@. Run ./dev toolkit, or pass -Dcuda=FOLDER.')
+  endif
+endforeach
+cuda_headers = declare_dependency(compile_args: [
+  '-isystem' + fs.parent(cuda['cuda.h']), '-isystem' + fs.parent(cuda['nvPTXCompiler.h'])])
+
+# nvPTXCompiler cannot list its targets, but the ptxas of the same release does.
+ptx_targets = []
+ptxas_words = run_command(cuda['ptxas'], '--help', check: true).stdout().split('\'')
+foreach length : [2, 3]
+  foreach word : ptxas_words
+    number = word.substring(3).strip('af')
+    if word.startswith('sm_') and word not in ptx_targets and (number.to_int() >= 100) == (length == 3)
+      ptx_targets += word
+    endif
+  endforeach
+endforeach
+
+# Programs find each other by relative paths, so an installation can be moved.
+places = {}
+foreach name, ends : {'BIN_TO_LIBEXEC': ['bindir', 'libexecdir'], 'LIB_TO_BIN': ['libdir', 'bindir'],
+                      'LIB_TO_INCLUDE': ['libdir', 'includedir']}
+  places += {name: run_command('realpath', '-sm', '--relative-to',
+                               get_option('prefix') / get_option(ends[0]),
+                               get_option('prefix') / get_option(ends[1]),
+                               check: true).stdout().strip()}
+endforeach
+
+config = configuration_data()
+config.set_quoted('JITD_VERSION', meson.project_version())
+config.set_quoted('BIN_TO_LIBEXEC', places['BIN_TO_LIBEXEC'] / 'jitd')
+config.set_quoted('LIB_TO_BIN', places['LIB_TO_BIN'])
+config.set_quoted('PTX_COMPILER_TARGETS', ' '.join(ptx_targets))
+# Unlike fs.hash(), this makes meson configure again when the library changes.
+config.set_quoted('PTX_COMPILER_SHA256', run_command(
+  'sha256sum', files(cuda['libnvptxcompiler_static.a']), check: true).stdout().split()[0])
+configure_file(output: 'config.h', configuration: config)
+
+# --- Libraries and programs. All land at the top of the build folder. ---
+
+includes = include_directories('.', 'include')
+jansson = dependency('jansson')
+nettle = dependency('nettle')
+libelf = dependency('libelf')
+threads = dependency('threads')
+cc.has_header('uthash.h', required: true)
+
+subdir('protocol')
+subdir('daemon')
+subdir('client')
+
+libexec = get_option('libexecdir') / 'jitd'
+jitd = executable('jitd', jitd_sources, dependencies: daemon_core, install: true)
+worker = executable('jitd-worker', worker_sources, dependencies: worker_dependencies,
+                    link_args: worker_link_args, install: true, install_dir: libexec)
+loader = executable('jitd-loader', loader_sources, dependencies: [driver, tool_core],
+                    install: true, install_dir: libexec)
+jitctl = executable('jitctl', jitctl_sources, dependencies: client_core, install: true)
+libjitd = shared_library('jitd', link_whole: client_library, dependencies: protocol,
+                         link_args: '-Wl,--version-script=' + libjitd_map, link_depends: libjitd_map,
+                         version: meson.project_version(), soversion: 0, install: true)
+
+install_headers('include/jitd.h')
+import('pkgconfig').generate(name: 'jitd', version: meson.project_version(),
+                             description: 'Client library of jitd, the CUDA compile daemon',
+                             libraries: ['-L${libdir}', '-ljitd'])
+foreach name : ['jitdConfig.cmake', 'jitdConfigVersion.cmake']
+  configure_file(input: 'client/lib' / name + '.in', output: name, format: 'cmake@',
+                 configuration: places + {'VERSION': meson.project_version()},
+                 install_dir: get_option('libdir') / 'cmake/jitd')
+endforeach
+
+check = dependency('check', required: get_option('tests'))
+if check.found()
+  subdir('tests')
+endif

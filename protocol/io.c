@@ -1,0 +1,108 @@
+#include "protocol/io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+struct blob *io_read_all(int fd, size_t max_size)
+{
+	struct stat info;
+	size_t size = 0;
+
+	if (fstat(fd, &info) < 0)
+		return NULL;
+	if ((size_t)info.st_size > max_size) {
+		errno = EFBIG;
+		return NULL;
+	}
+
+	/* The size is only a guess: a pipe has none, and a file may be growing. */
+	struct blob *blob = blob_new((size_t)info.st_size + 1);
+
+	while (blob) {
+		ssize_t count = read(fd, blob->data + size, blob->size - size);
+
+		if (count == 0) {
+			blob->size = size;
+			blob->data[size] = '\0';
+			return blob;
+		}
+		if (count < 0 && errno != EINTR)
+			break;
+		size += count > 0 ? (size_t)count : 0;
+		if (size > max_size) {
+			errno = EFBIG;
+			break;
+		}
+		if (size == blob->size) {
+			struct blob *grown = realloc(blob, sizeof(*blob) + 2 * size + 4096 + 1);
+
+			if (!grown)
+				break;
+			blob = grown;
+			blob->size = 2 * size + 4096;
+		}
+	}
+	free(blob);
+	return NULL;
+}
+
+struct blob *io_read_file(const char *path, size_t max_size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return NULL;
+
+	struct blob *blob = io_read_all(fd, max_size);
+	int cause = errno;
+
+	close(fd);
+	errno = cause;
+	return blob;
+}
+
+int io_write_all(int fd, struct bytes bytes)
+{
+	while (bytes.size) {
+		ssize_t count = write(fd, bytes.data, bytes.size);
+
+		if (count > 0)
+			bytes = bytes_after(bytes, (size_t)count);
+		else if (errno != EINTR)
+			return -1;
+	}
+	return 0;
+}
+
+int io_make_folder(const char *path)
+{
+	char prefix[PATH_MAX];
+	size_t size = strlen(path);
+
+	if (size >= sizeof(prefix)) {
+		errno = ENAMETOOLONG;
+		return -1;
+	}
+	for (size_t end = 1; end <= size; end++) {
+		if (end < size && path[end] != '/')
+			continue;
+		memcpy(prefix, path, end);
+		prefix[end] = '\0';
+		if (mkdir(prefix, 0700) < 0 && errno != EEXIST)
+			return -1;
+	}
+	return 0;
+}
+
+uint64_t clock_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}

@@ -1,0 +1,19 @@
+/* Blocking helpers for files, and the clock. */
+#pragma once
+
+#include <stdint.h>
+
+#include "protocol/bytes.h"
+
+/* These set errno when they fail. */
+
+/* Reads to the end of `fd`; EFBIG past `max_size`. */
+struct blob *io_read_all(int fd, size_t max_size);
+struct blob *io_read_file(const char *path, size_t max_size);
+int io_write_all(int fd, struct bytes bytes);
+
+/* Creates a folder and its missing parents, for the user alone. */
+int io_make_folder(const char *path);
+
+/* Microseconds of the monotonic clock. */
+uint64_t clock_us(void);

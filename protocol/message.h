@@ -1,0 +1,61 @@
+/*
+ * A JSON-RPC message: one line, then the raw attachments that the line declares. Clients, the
+ * daemon and its workers all speak this. No I/O happens here.
+ */
+#pragma once
+
+#include "protocol/error.h"
+#include "protocol/span.h"
+#include "protocol/text.h"
+
+enum {
+	PROTOCOL_VERSION = 1,
+	MESSAGE_MAX_ATTACHMENTS = 16384
+};
+
+/* The message of the error after which a client should repeat its request elsewhere. */
+#define DAEMON_STOPPING "the daemon is stopping"
+
+struct message {
+	struct blob *line;
+	bool broken; /* the line is not a JSON object */
+	/* Unparsed members within `line`; empty when absent. `method` has no quotes. */
+	struct bytes id, method, params, result, error;
+	size_t size; /* of the line and the attachments together */
+	size_t attachment_count;
+	struct blob **attachments;
+};
+
+/*
+ * Splits a line, and allocates the attachments for the caller to fill. On failure `*out` may still
+ * be set, so that the refusal can name the id.
+ */
+int message_new(struct bytes line, size_t max_size, struct message **out, struct error *err);
+void message_free(struct message *message);
+
+/* The attachment that `index` names, or NULL. */
+struct blob *message_attachment(const struct message *message, const json_t *index);
+
+/* Describes the `error` member of a reply, and returns -1. */
+int message_error(const struct message *message, struct error *err);
+
+/* A line is written as one of these two, then the value of params or result, then message_end(). */
+void message_begin_request(struct text *line, uint64_t id, const char *method); /* id 0: none */
+void message_begin_result(struct text *line, struct bytes id);
+void message_end(struct text *line, const struct slice *attachments, size_t count);
+
+/* Writes a whole line. */
+void message_write_error(struct text *line, struct bytes id, int code, const struct error *err);
+
+/* Writes the value of an `error` member. */
+void message_add_error(struct text *line, int code, const struct error *err);
+
+/* The protocol's words for the enumerations of jitd.h, by value and ending with NULL. */
+extern const char *const language_names[], *const emit_names[], *const load_names[],
+									*const cache_names[];
+
+/* The place of `word` in such a list, or -1. */
+int name_index(const char *const *names, struct bytes word);
+
+/* Like name_index(), with an error that says what `subject` may be. */
+int name_parse(const char *const *names, struct bytes word, const char *subject, struct error *err);

@@ -1,0 +1,134 @@
+/* The canonical form of an option set, and its three outputs: a hash, flags and JSON. */
+#include "protocol/options/set.h"
+#include "protocol/span.h"
+
+static void drop_defaults(struct option_set *set)
+{
+	for (size_t i = set->count; i-- > 0;) {
+		const struct option_value *at = &set->values[i];
+		const char *fallback = option_fallback(at->ref.option);
+
+		if (fallback && strcmp(at->value, fallback) == 0)
+			options_unset(set, at->ref.family, at->ref.option->name);
+	}
+}
+
+static bool sorts_before(const struct option_value *a, const struct option_value *b)
+{
+	if (a->ref.family != b->ref.family)
+		return strcmp(a->ref.family->name, b->ref.family->name) < 0;
+	return a->ref.option != b->ref.option &&
+	       strcmp(a->ref.option->name, b->ref.option->name) < 0;
+}
+
+/* Stable, so that a list keeps its order. */
+static void sort(struct option_set *set)
+{
+	for (size_t i = 1; i < set->count; i++) {
+		struct option_value moving = set->values[i];
+		size_t at = i;
+
+		for (; at > 0 && sorts_before(&moving, &set->values[at - 1]); at--)
+			set->values[at] = set->values[at - 1];
+		set->values[at] = moving;
+	}
+}
+
+int options_resolve(struct option_set *set, struct error *err)
+{
+	for (const struct option_family *const *family = option_families; *family; family++)
+		if ((*family)->resolve && (*family)->resolve(set, err) < 0)
+			return -1;
+	drop_defaults(set);
+	sort(set);
+	return 0;
+}
+
+static bool reaches(const struct option_value *value, const struct option_family *family)
+{
+	return value->ref.family == family && value->ref.option->use == USE_COMPILER;
+}
+
+void options_hash(const struct option_set *set, const struct option_family *family,
+		  struct hasher *hasher)
+{
+	hasher_add(hasher, "options", bytes_of(family->name));
+	for (size_t i = 0; i < set->count; i++)
+		if (reaches(&set->values[i], family))
+			hasher_add(hasher, set->values[i].ref.option->name,
+				   bytes_of(set->values[i].value));
+}
+
+void options_write_flags(const struct option_set *set, const struct option_family *family,
+			 const char *except, struct text *out)
+{
+	struct text flag = { 0 };
+
+	for (size_t i = 0; i < set->count; i++) {
+		const struct option_info *option = set->values[i].ref.option;
+
+		if (!reaches(&set->values[i], family) || strcmp(option->name, except) == 0)
+			continue;
+		text_truncate(&flag, 0);
+		text_format(&flag, option->type == OPTION_SWITCH ? "--%s" : "--%s=%s", option->flag,
+			    set->values[i].value);
+		text_add_comma(out);
+		text_add_json(out, text_bytes(&flag));
+	}
+	out->failed |= flag.failed;
+	text_fini(&flag);
+}
+
+static void write_value(const struct option_value *value, struct text *out)
+{
+	const struct option_info *option = value->ref.option;
+	uint64_t number;
+
+	if (option_is_boolean(option) ||
+	    (option->type < OPTION_NAMES && span_number(bytes_of(value->value), &number)))
+		text_add(out, value->value);
+	else
+		text_add_json(out, bytes_of(value->value));
+}
+
+/* Writes the member for the value at `first`, unless an earlier item of its list did. */
+static void write_member(const struct option_set *set, size_t first, struct text *out)
+{
+	const struct option_info *option = set->values[first].ref.option;
+
+	for (size_t i = first; i-- > 0;)
+		if (set->values[i].ref.option == option)
+			return;
+	text_add_key(out, option->name);
+	if (!option_is_list(option)) {
+		write_value(&set->values[first], out);
+		return;
+	}
+	text_add(out, "[");
+	for (size_t i = first; i < set->count; i++) {
+		if (set->values[i].ref.option == option) {
+			text_add_comma(out);
+			write_value(&set->values[i], out);
+		}
+	}
+	text_add(out, "]");
+}
+
+void options_write_canonical(const struct option_set *set, struct text *out)
+{
+	struct hasher hasher;
+
+	text_add_key(out, "options");
+	text_add(out, "{");
+	for (size_t i = 0; i < set->count; i++)
+		if (set->values[i].ref.option->use == USE_COMPILER)
+			write_member(set, i, out);
+	text_add(out, "}");
+
+	hasher_init(&hasher);
+	options_hash(set, &ptx_family, &hasher);
+
+	struct digest hash = hasher_finish(&hasher);
+
+	text_add_digest_member(out, "options_hash", &hash);
+}

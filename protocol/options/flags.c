@@ -1,0 +1,51 @@
+/* Reads an option set that is spelled as the compiler's own flags. */
+#include "protocol/options/set.h"
+
+/* A flag of one letter may have its value attached, as in -O3. */
+static bool find_attached(const struct option_set *set, struct bytes word, struct option_ref *ref)
+{
+	struct error unused;
+
+	return word.size > 2 && word.data[1] != '-' &&
+	       (word.data[1] < 'a' || (word.data[2] >= '0' && word.data[2] <= '9')) &&
+	       options_find_flag(set, (struct bytes){ word.data, 2 }, ref, &unused) == 0 &&
+	       !option_is_boolean(ref->option);
+}
+
+/* Reads the flag `word`, taking its value from `rest` if it has none of its own. */
+static int add_flag(struct option_set *set, struct bytes word, struct bytes *rest,
+		    struct error *err)
+{
+	struct bytes flag = { word.data, 0 };
+	struct bytes after_value = *rest;
+	struct option_ref ref;
+	struct bytes value;
+
+	if (word.data[0] != '-')
+		return FAIL(err, JITD_INVALID, "'%.*s' is not a flag", BYTES_ARGS(word));
+	while (flag.size < word.size && word.data[flag.size] != '=' && word.data[flag.size] != ' ')
+		flag.size++;
+	if (options_find_flag(set, flag, &ref, err) < 0)
+		return find_attached(set, word, &ref)
+			       ? options_add(set, ref, bytes_after(word, 2), err)
+			       : -1;
+	if (flag.size < word.size)
+		return options_add(set, ref, bytes_after(word, flag.size + 1), err);
+
+	bool has_next = bytes_split(&after_value, '\0', &value);
+
+	if (option_is_boolean(ref.option) && (!has_next || parse_boolean(value) < 0))
+		return options_add(set, ref, bytes_of("true"), err);
+	*rest = after_value;
+	return options_add(set, ref, has_next ? value : bytes_of(""), err);
+}
+
+int options_add_flags(struct option_set *set, struct bytes words, struct error *err)
+{
+	for (struct bytes word; bytes_split(&words, '\0', &word);) {
+		word = bytes_trim(word);
+		if (word.size && add_flag(set, word, &words, err) < 0)
+			return -1;
+	}
+	return 0;
+}

@@ -1,0 +1,20 @@
+/* The options that jitd acts on itself, in every language, and the list of all families. */
+#include "protocol/options/option.h"
+
+/* clang-format off */
+static const struct option_info options[] = {
+	{ "log_level", .type = OPTION_WORD, .words = "error warn info debug trace",
+	  .fallback = "info", .use = USE_DAEMON,
+	  .help = "Detail of the reply: error keeps the log only on failure, warn drops remarks, "
+		  "debug adds each stage's flags and output, trace its time" },
+	{ "ptx_version", .type = OPTION_VERSION, .min = 10, .max = 999, .use = USE_DAEMON,
+	  .help = "Refuse to hand out PTX of a newer version than this" },
+	{ "sm_count", .type = OPTION_NUMBER, .min = 1, .max = 65535, .use = USE_DAEMON,
+	  .help = "Multiprocessors of the target; the reply gives the smallest grid that fills them" },
+};
+/* clang-format on */
+
+const struct option_family request_family = { "request", "Every request", options, COUNT(options),
+					      NULL };
+
+const struct option_family *const option_families[] = { &ptx_family, &request_family, NULL };

@@ -1,0 +1,116 @@
+#include "protocol/span.h"
+
+/* Takes `c`, after any white space. */
+static bool take(struct bytes *rest, char c)
+{
+	*rest = bytes_trim(*rest);
+	if (!rest->size || rest->data[0] != c)
+		return false;
+	*rest = bytes_after(*rest, 1);
+	return true;
+}
+
+/* `at` is an opening quote. Returns the closing one, or NULL. */
+static const char *string_end(const char *at, const char *end)
+{
+	while ((at = memchr(at + 1, '"', (size_t)(end - at - 1)))) {
+		const char *before = at - 1;
+
+		while (*before == '\\')
+			before--;
+		if ((at - before) % 2)
+			break;
+	}
+	return at;
+}
+
+/* Takes all up to the next ',', ':' or closing bracket that is outside strings and brackets. */
+static bool take_value(struct bytes *rest, struct bytes *value)
+{
+	const char *end = rest->data + rest->size;
+	size_t depth = 0;
+
+	for (const char *at = rest->data; at < end; at++) {
+		bool closes = *at == '}' || *at == ']';
+
+		if (!depth && (closes || *at == ',' || *at == ':')) {
+			*value = bytes_trim(bytes_between(rest->data, at));
+			*rest = bytes_between(at, end);
+			return value->size > 0;
+		}
+		if (*at == '"' && !(at = string_end(at, end)))
+			return false;
+		if (*at == '{' || *at == '[')
+			depth++;
+		depth -= closes;
+	}
+	return false;
+}
+
+struct span_walk span_walk(struct bytes json, char opener)
+{
+	struct span_walk walk = { .rest = json, .closer = opener == '{' ? '}' : ']' };
+
+	walk.broken = !take(&walk.rest, opener);
+	return walk;
+}
+
+bool span_next(struct span_walk *walk, struct bytes *name, struct bytes *value)
+{
+	if (walk->broken)
+		return false;
+	if (take(&walk->rest, walk->closer)) {
+		walk->broken = walk->rest.size > 0;
+		return false;
+	}
+	walk->broken = true;
+	if (walk->started && !take(&walk->rest, ','))
+		return false;
+	if (walk->closer == '}') {
+		if (!take_value(&walk->rest, name) || name->data[0] != '"' ||
+		    !take(&walk->rest, ':'))
+			return false;
+		*name = span_unquote(*name);
+	}
+	walk->started = true;
+	walk->broken = !take_value(&walk->rest, value);
+	return !walk->broken;
+}
+
+struct bytes span_member(struct bytes object, const char *name)
+{
+	struct span_walk walk = span_walk(object, '{');
+
+	for (struct bytes key = { 0 }, value; span_next(&walk, &key, &value);)
+		if (bytes_are(key, name))
+			return value;
+	return bytes_of("");
+}
+
+bool span_number(struct bytes digits, uint64_t *out)
+{
+	uint64_t number = 0;
+
+	for (size_t i = 0; i < digits.size; i++) {
+		unsigned digit = (unsigned)digits.data[i] - '0';
+
+		if (digit > 9 || __builtin_mul_overflow(number, 10, &number) ||
+		    __builtin_add_overflow(number, digit, &number))
+			return false;
+	}
+	*out = number;
+	return digits.size > 0;
+}
+
+struct bytes span_unquote(struct bytes value)
+{
+	if (value.size < 2 || value.data[0] != '"' || value.data[value.size - 1] != '"')
+		return bytes_of("");
+	return (struct bytes){ value.data + 1, value.size - 2 };
+}
+
+json_t *span_parse(struct bytes value, json_error_t *error)
+{
+	return json_loadb(value.size ? value.data : "", value.size,
+			  JSON_DECODE_ANY | JSON_ALLOW_NUL, error);
+}

@@ -1,0 +1,157 @@
+/* What a hit costs. */
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "client/lib/request.h"
+#include "daemon/loader/driver.h"
+#include "protocol/digest.h"
+#include "protocol/io.h"
+#include "tests/bench/bench.h"
+
+enum {
+	ROUNDS = 20,
+	CALLS = 100,
+	LOADS = 300
+};
+
+/* Another process, which answers `request` bytes with `reply` bytes and does nothing else. */
+struct echo {
+	int fd;
+	pid_t pid;
+	size_t request, reply;
+	char *buffer;
+};
+
+static bool receive_all(int fd, char *buffer, size_t size)
+{
+	return recv(fd, buffer, size, MSG_WAITALL) == (ssize_t)size;
+}
+
+static void echo_start(struct echo *echo)
+{
+	int pair[2];
+
+	REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) == 0);
+	REQUIRE((echo->buffer = calloc(1, echo->request + echo->reply)) != NULL);
+	socket_widen(pair[1]);
+	echo->fd = pair[0];
+	echo->pid = fork();
+	close(pair[echo->pid != 0]);
+	if (echo->pid != 0)
+		return;
+	while (receive_all(pair[1], echo->buffer, echo->request))
+		io_write_all(pair[1], (struct bytes){ echo->buffer, echo->reply });
+	_exit(0);
+}
+
+static void echo_stop(struct echo *echo)
+{
+	close(echo->fd);
+	waitpid(echo->pid, NULL, 0);
+	free(echo->buffer);
+}
+
+static void time_floor(const struct echo *echo, struct bytes input, struct samples *samples)
+{
+	const double start = now_us();
+
+	*(struct digest *)echo->buffer = digest_of(input);
+	REQUIRE(io_write_all(echo->fd, (struct bytes){ echo->buffer, echo->request }) == 0);
+	REQUIRE(receive_all(echo->fd, echo->buffer, echo->reply));
+	sample(samples, start);
+}
+
+static void size_like_a_hit(const struct bench *bench, const struct jitd_request *request,
+			    struct echo *echo)
+{
+	struct jitd_result *result = must_compile(bench, request, JITD_CACHE_MISS);
+	struct text line = { 0 };
+	struct error err;
+
+	message_begin_request(&line, 1, "compile");
+	request_write_params(&(struct call_spec){ .method = "compile", .request = request }, &line,
+			     &err);
+	echo->request = line.size;
+	jitd_result_output(result, &echo->reply);
+	echo->reply += strlen(jitd_result_json(result));
+	text_fini(&line);
+	jitd_result_free(result);
+}
+
+void bench_hit(const struct bench *bench)
+{
+	printf("%-28s %9s %9s %9s %9s\n", "", "PTX KB", "cubin KB", "jitd us", "floor us");
+	for (const struct input *input = bench->inputs; input < bench->inputs + bench->input_count;
+	     input++) {
+		const struct jitd_request request = ptx_request(bench, input->ptx.data);
+		struct samples ours = { 0 };
+		struct samples floor = { 0 };
+		struct echo echo;
+
+		size_like_a_hit(bench, &request, &echo);
+		echo_start(&echo);
+		for (int round = 0; round < ROUNDS; round++) {
+			for (int i = 0; i < CALLS; i++) {
+				const double start = now_us();
+
+				jitd_result_free(must_compile(bench, &request, JITD_CACHE_HIT));
+				sample(&ours, start);
+			}
+			for (int i = 0; i < CALLS; i++)
+				time_floor(&echo, input->ptx, &floor);
+		}
+		echo_stop(&echo);
+		printf("%-28s %9.1f %9.1f %9.1f %9.1f", input->name, (double)input->ptx.size / 1000,
+		       (double)echo.reply / 1000, median(&ours), median(&floor));
+		verdict_at_most(median(&ours) / median(&floor), 1.5);
+	}
+}
+
+/* Loads an image, or what jitd gives for the request. */
+static void time_load(const struct bench *bench, const void *image,
+		      const struct jitd_request *request, struct samples *samples)
+{
+	const double start = now_us();
+	struct jitd_result *result = request ? must_compile(bench, request, JITD_CACHE_HIT) : NULL;
+	CUmodule module;
+
+	REQUIRE(driver.cuModuleLoadDataEx(&module,
+					  result ? jitd_result_output(result, NULL) : image, 0,
+					  NULL, NULL) == CUDA_SUCCESS);
+	jitd_result_free(result);
+	sample(samples, start);
+	driver.cuModuleUnload(module);
+}
+
+void bench_driver_hit(const struct bench *bench)
+{
+	use_gpu();
+	printf("%-28s %9s %9s %9s %9s\n", "", "PTX KB", "load us", "+jitd us", "+driver us");
+	for (const struct input *input = bench->inputs; input < bench->inputs + bench->input_count;
+	     input++) {
+		const struct jitd_request request = ptx_request(bench, input->ptx.data);
+		struct samples plain = { 0 };
+		struct samples ours = { 0 };
+		struct samples theirs = { 0 };
+
+		if (input->ptx.size < 20000)
+			continue;
+
+		struct jitd_result *cubin = must_compile(bench, &request, JITD_CACHE_MISS);
+
+		for (int i = 0; i < LOADS; i++) {
+			time_load(bench, input->ptx.data, NULL, &theirs);
+			time_load(bench, jitd_result_output(cubin, NULL), NULL, &plain);
+			time_load(bench, NULL, &request, &ours);
+		}
+		jitd_result_free(cubin);
+
+		const double load = median(&plain);
+
+		printf("%-28s %9.1f %9.1f %9.1f %9.1f", input->name, (double)input->ptx.size / 1000,
+		       load, median(&ours) - load, median(&theirs) - load);
+		verdict_at_least((median(&theirs) - load) / (median(&ours) - load),
+				 input->ptx.size >= 50000 ? 3 : 0);
+	}
+}

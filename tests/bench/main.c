@@ -1,0 +1,255 @@
+/* jitd-bench: picks the inputs and the benchmarks, and runs each against a fresh daemon. */
+#include <glob.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "daemon/loader/driver.h"
+#include "tests/bench/bench.h"
+
+static const struct {
+	const char *name, *title;
+	void (*run)(const struct bench *bench);
+	bool needs_gpu;
+	const char *settings;
+} benchmarks[] = {
+	{ "hit", "A libjitd hit, against a bare socket round trip plus SHA-256 of the input",
+	  bench_hit, false, "" },
+	{ "miss", "A miss, against the ptxas program", bench_miss, false, "" },
+	{ "idle", "The idle daemon with its child processes, beside the memory tier", bench_idle,
+	  false, "--set jobs.idle=1s --set loader.idle=1s" },
+	{ "driver-hit",
+	  "A hit, against one in the driver's own cache, both above loading the cubin",
+	  bench_driver_hit, true, "" },
+	{ "burst", "64 different modules from one process, against the driver's JIT on threads",
+	  bench_burst, true, "" },
+};
+
+static unsigned shortfalls;
+
+void harness_fail(const char *file, int line, const char *what)
+{
+	fprintf(stderr, "%s:%d: failed: %s\n", file, line, what);
+	daemon_abandon();
+	_exit(1);
+}
+
+double now_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
+}
+
+void sample(struct samples *samples, double start)
+{
+	REQUIRE(samples->count < MAX_SAMPLES);
+	samples->values[samples->count++] = now_us() - start;
+}
+
+static int by_value(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
+
+double median(struct samples *samples)
+{
+	qsort(samples->values, samples->count, sizeof(double), by_value);
+	return samples->values[samples->count / 2];
+}
+
+static void verdict(double ratio, const char *bound, double target, bool met)
+{
+	printf(" %7.2fx", ratio);
+	if (target > 0)
+		printf("  %s %.3g: %s", bound, target, met ? "ok" : "SHORT");
+	putchar('\n');
+	shortfalls += target > 0 && !met;
+}
+
+void verdict_at_least(double ratio, double target)
+{
+	verdict(ratio, "at least", target, ratio >= target);
+}
+
+void verdict_at_most(double ratio, double target)
+{
+	verdict(ratio, "at most", target, ratio <= target);
+}
+
+struct jitd_request ptx_request(const struct bench *bench, const char *ptx)
+{
+	return (struct jitd_request){ .size = sizeof(struct jitd_request),
+				      .source = ptx,
+				      .source_size = strlen(ptx),
+				      .options = format("arch=%s", bench_arch(bench, ptx)) };
+}
+
+const char *bench_arch(const struct bench *bench, const char *ptx)
+{
+	const struct arch own = ptx_target(bytes_of(ptx));
+	const struct arch_name name = arch_name(
+		own.number >= bench->capability ? own : (struct arch){ bench->capability, 0 });
+
+	return format("%s", name.text);
+}
+
+const char *unseen(const char *source)
+{
+	static unsigned count;
+
+	return format("%s\n// %u\n", source, count++);
+}
+
+struct jitd_result *must_compile(const struct bench *bench, const struct jitd_request *request,
+				 enum jitd_cache expected)
+{
+	struct jitd_result *result = jitd_compile(bench->client, request, -1);
+
+	if (jitd_result_status(result) != JITD_OK)
+		harness_fail(__FILE__, __LINE__, jitd_result_message(result));
+	REQUIRE(jitd_result_cache(result) == expected);
+	return result;
+}
+
+const struct input *input_named(const struct bench *bench, const char *name)
+{
+	for (size_t i = 0; i < bench->input_count; i++)
+		if (strcmp(bench->inputs[i].name, name) == 0)
+			return &bench->inputs[i];
+	harness_fail(__FILE__, __LINE__, name);
+}
+
+void use_gpu(void)
+{
+	struct error err;
+	CUdevice device;
+
+	if (driver_use(0, &device, &err) < 0)
+		harness_fail(__FILE__, __LINE__, err.message);
+}
+
+struct team {
+	atomic_size_t next;
+	size_t count;
+	void (*work)(size_t index, void *context);
+	void *context;
+};
+
+static void *take_work(void *shared)
+{
+	struct team *team = shared;
+
+	for (size_t index; (index = atomic_fetch_add(&team->next, 1)) < team->count;)
+		team->work(index, team->context);
+	return NULL;
+}
+
+void in_parallel(const struct bench *bench, size_t count, void (*work)(size_t index, void *context),
+		 void *context)
+{
+	struct team team = { 0, count, work, context };
+	pthread_t threads[64];
+	const size_t size = bench->cores < COUNT(threads) ? bench->cores : COUNT(threads);
+
+	for (size_t i = 0; i < size; i++)
+		REQUIRE(pthread_create(&threads[i], NULL, take_work, &team) == 0);
+	for (size_t i = 0; i < size; i++)
+		pthread_join(threads[i], NULL);
+}
+
+static int by_size(const void *a, const void *b)
+{
+	return (int)((const struct input *)a)->ptx.size - (int)((const struct input *)b)->ptx.size;
+}
+
+static void find_inputs(struct bench *bench, const char *folder)
+{
+	glob_t found;
+
+	REQUIRE(glob(data_path("*.ptx"), 0, NULL, &found) == 0);
+	REQUIRE(!folder || glob(format("%s/*.ptx", folder), GLOB_APPEND, NULL, &found) == 0);
+	bench->input_count = found.gl_pathc;
+	REQUIRE((bench->inputs = calloc(found.gl_pathc, sizeof(struct input))) != NULL);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		const char *path = format("%s", found.gl_pathv[i]);
+
+		bench->inputs[i] = (struct input){ path_base(path), path, read_file(path) };
+	}
+	qsort(bench->inputs, bench->input_count, sizeof(struct input), by_size);
+	globfree(&found);
+}
+
+static void find_gpu(struct bench *bench)
+{
+	struct error err;
+
+	setenv("CUDA_CACHE_PATH", format("%s/driver-cache", getenv("HOME")), 1);
+	daemon_start("");
+
+	const json_t *gpu =
+		json_array_get(json_object_get(json_object_get(daemon_status(), "gpu"), "gpus"), 0);
+
+	daemon_stop();
+	bench->has_gpu = gpu && driver_open(&err) == 0;
+	bench->capability = gpu ? (unsigned)json_int(gpu, "capability") : 90;
+	printf("%u cores (%s), %s\n", bench->cores,
+	       run("awk -F': ' '/model name/ { printf \"%%s\", $2; exit }' /proc/cpuinfo").out,
+	       gpu ? json_text(gpu, "name") : "no GPU");
+}
+
+static bool is_chosen(const char *name, int count, char **names)
+{
+	for (int i = 0; i < count; i++)
+		if (strcmp(names[i], name) == 0)
+			return true;
+	return count == 0;
+}
+
+static int usage(void)
+{
+	puts("Usage: ./dev bench [--ptx FOLDER] [NAME...]\n\n  --ptx FOLDER  also measure the PTX "
+	     "files there");
+	for (size_t i = 0; i < COUNT(benchmarks); i++)
+		printf("  %-13s %s\n", benchmarks[i].name, benchmarks[i].title);
+	return 64;
+}
+
+int main(int argc, char **argv)
+{
+	struct bench bench = { .cores = (unsigned)sysconf(_SC_NPROCESSORS_ONLN) };
+	const int first = argc > 2 && strcmp(argv[1], "--ptx") == 0 ? 3 : 1;
+	struct path folder;
+	int known = 0;
+
+	for (size_t i = 0; i < COUNT(benchmarks) && first < argc; i++)
+		known += is_chosen(benchmarks[i].name, argc - first, argv + first);
+	if (known < argc - first || (first > 1 && !realpath(argv[2], folder.text)))
+		return usage();
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	harness_begin();
+	setenv("PATH", format("%s:" TOOLKIT_BIN, getenv("PATH")), 1);
+	find_inputs(&bench, first > 1 ? folder.text : NULL);
+	find_gpu(&bench);
+	for (size_t i = 0; i < COUNT(benchmarks); i++) {
+		if (!is_chosen(benchmarks[i].name, argc - first, argv + first))
+			continue;
+		printf("\n%s: %s\n", benchmarks[i].name, benchmarks[i].title);
+		if (benchmarks[i].needs_gpu && !bench.has_gpu) {
+			puts("skipped: there is no GPU");
+			continue;
+		}
+		daemon_start(format("--cache-dir cache-%zu %s", i, benchmarks[i].settings));
+		bench.client = jitd_client_new(NULL);
+		benchmarks[i].run(&bench);
+		jitd_client_free(bench.client);
+		daemon_stop();
+	}
+	printf("\n%u rows fall short of their targets\n", shortfalls);
+	free(bench.inputs);
+	harness_end();
+	return 0;
+}

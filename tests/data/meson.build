@@ -1,0 +1,11 @@
+test_data = []
+foreach name : ['saxpy.ptx', 'features.cu', 'gemm.cu', 'many.cu', 'saxpy.cu', 'softmax.cu', 'sort.cu']
+  test_data += fs.copyfile(name)
+endforeach
+
+foreach name, arch : {'features': 'sm_80', 'many': 'sm_90', 'softmax': 'sm_90', 'sort': 'sm_90'}
+  test_data += custom_target(input: name + '.cu', output: name + '.ptx',
+                             command: [cuda['nvcc'], '-ptx', '-arch', arch, '@INPUT@', '-o', '@OUTPUT@'])
+endforeach
+
+subdir('awkward')

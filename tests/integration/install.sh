@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Installs into a new folder, and builds and runs the example with pkg-config and with CMake.
+# Usage: install.sh SOURCE_FOLDER BUILD_FOLDER
+set -euo pipefail
+source=$1
+work=$(mktemp -d)
+export HOME=$work XDG_RUNTIME_DIR=$work XDG_CACHE_HOME=$work XDG_CONFIG_HOME=$work
+unset JITD_SOCKET
+own_socket=$work/jitd/jitd.sock
+trap '"$2/jitctl" --socket "$own_socket" stop || true; rm -rf "$work"' EXIT
+cd "$work"
+
+meson install -C "$2" --no-rebuild --quiet --destdir "$work/root"
+library=$(find root -name libjitd.so -printf '%h')
+prefix=$(dirname "$(find "$work/root" -name include)")
+
+# The library exports what its header declares, and needs nothing heavy.
+diff <(nm -D --defined-only "$library/libjitd.so" | awk '$2 == "T" { sub(/@.*/, "", $3); print $3 }' | sort) \
+	<(sed '/^typedef/d' "$prefix/include/jitd.h" | grep -oP '^[a-z].*\b\Kjitd_\w+(?=\()' | sort)
+diff <(objdump -p "$library/libjitd.so" | awk '$1 == "NEEDED" { sub(/\.so.*/, "", $2); print $2 }' | sort) \
+	<(printf '%s\n' libc libjansson libnettle)
+echo 'jitd_request request = JITD_REQUEST_INIT;' |
+	c++ -fsyntax-only -Wall -Wextra -Werror -include "$prefix/include/jitd.h" -x c++ -
+
+read -ra flags < <(PKG_CONFIG_PATH=$library/pkgconfig PKG_CONFIG_SYSROOT_DIR=$work/root \
+	PKG_CONFIG_ALLOW_SYSTEM_CFLAGS=1 PKG_CONFIG_ALLOW_SYSTEM_LIBS=1 pkg-config --cflags --libs jitd)
+cc -std=c99 -Wall -Wextra -Werror "$source/docs/examples/compile.c" "${flags[@]}" -o example
+LD_LIBRARY_PATH=$library ./example | grep 'answer: .* registers'
+
+cmake -S "$source/docs/examples" -B examples -DCMAKE_PREFIX_PATH="$prefix" >/dev/null
+cmake --build examples >/dev/null
+examples/compile | grep 'from the cache'
+"$prefix/bin/jitctl" compile "$source/tests/data/saxpy.ptx" | grep 'saxpy: 10 registers'
+echo "1 passed, 0 failed, 0 skipped"
