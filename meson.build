@@ -7,7 +7,7 @@ add_project_arguments(
   '-D_GNU_SOURCE',
   cc.get_supported_arguments('-Wshadow', '-Wformat-security', '-Wstrict-prototypes', '-Wvla',
                              '-Wmissing-prototypes', '-Wno-missing-field-initializers',
-                             '-Wno-format-truncation', '-fstack-protector-strong',
+                              '-fstack-protector-strong',
                              '-fno-semantic-interposition', '-ffunction-sections', '-fdata-sections'),
   language: 'c')
 add_project_link_arguments('-Wl,--gc-sections', language: 'c')

@@ -4,7 +4,12 @@
 #include <stdlib.h>
 
 #include "daemon/log.h"
+#include "daemon/task.h"
 #include "protocol/places.h"
+
+enum {
+	KNOCK_US = 100
+};
 
 struct pending_write {
 	uv_write_t request;
@@ -82,7 +87,8 @@ static void on_read(uv_stream_t *handle, ssize_t count, const uv_buf_t *buffer)
 	struct error err;
 	int status = 0;
 
-	(void)buffer;
+	/* A lone blank line is a client's knock: its request is about to come. */
+	loop_stay_awake(count == 1 && buffer->base[0] == '\n' ? KNOCK_US : 0);
 	if (count >= 0)
 		reader_filled(&channel->reader, (size_t)count);
 	else if (count == UV_EOF)

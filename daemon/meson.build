@@ -11,7 +11,7 @@ daemon_core = declare_dependency(
     'stages/source.c',
     'jobs/job.c', 'jobs/pool.c', 'jobs/queue.c', 'jobs/run.c', 'jobs/tool.c', 'jobs/worker.c',
     'cache/cache.c', 'cache/database.c', 'cache/memory.c', 'cache/packing.c', 'cache/store.c',
-    'cache/entry.c',
+    'cache/entry.c', 'cache/memo.c',
     dependencies: daemon_dependencies))
 jitd_sources = files('main.c')
 

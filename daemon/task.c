@@ -2,7 +2,7 @@
 
 #include <utlist.h>
 
-#include "protocol/bytes.h"
+#include "protocol/io.h"
 
 /* Hashing this much takes about as long as handing it to another thread. */
 enum {
@@ -11,6 +11,9 @@ enum {
 
 static struct task *ready, *parked;
 static uv_prepare_t before_poll;
+static uv_idle_t awake;
+static uint64_t awake_until;
+static bool has_spare_core;
 
 void task_forget(struct task *task)
 {
@@ -59,6 +62,21 @@ void tasks_start(void)
 {
 	uv_prepare_init(uv_default_loop(), &before_poll);
 	uv_prepare_start(&before_poll, run_ready);
+	uv_idle_init(uv_default_loop(), &awake);
+	has_spare_core = uv_available_parallelism() > 1;
+}
+
+static void on_awake(uv_idle_t *handle)
+{
+	if (clock_us() >= awake_until)
+		uv_idle_stop(handle);
+}
+
+void loop_stay_awake(unsigned microseconds)
+{
+	awake_until = microseconds ? clock_us() + microseconds : 0;
+	if (microseconds && has_spare_core)
+		uv_idle_start(&awake, on_awake);
 }
 
 static void do_chore(uv_work_t *request)

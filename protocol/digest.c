@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <nettle/base16.h>
+#include <nettle/umac.h>
 
 struct digest digest_of(struct bytes bytes)
 {
@@ -36,6 +37,19 @@ void text_add_digest_member(struct text *text, const char *name, const struct di
 	struct digest_hex hex = digest_hex(digest);
 
 	text_add_string_member(text, name, hex.text);
+}
+
+struct digest_hex fingerprint_of(const struct digest *secret, struct bytes bytes)
+{
+	uint8_t tag[UMAC128_DIGEST_SIZE];
+	struct digest_hex hex = { 0 };
+	struct umac128_ctx umac;
+
+	umac128_set_key(&umac, secret->bytes);
+	umac128_update(&umac, bytes.size, (const uint8_t *)bytes.data);
+	umac128_digest(&umac, sizeof(tag), tag);
+	base16_encode_update(hex.text, sizeof(tag), tag);
+	return hex;
 }
 
 void hasher_init(struct hasher *hasher)

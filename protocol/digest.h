@@ -28,6 +28,12 @@ static inline struct bytes digest_bytes(const struct digest *digest)
 	return (struct bytes){ (const char *)digest->bytes, sizeof(digest->bytes) };
 }
 
+/*
+ * UMAC-128, six times as fast as SHA-256. Whoever lacks the secret cannot make two inputs collide.
+ * It uses the first 16 bytes of the secret, and the result is 32 hex digits.
+ */
+struct digest_hex fingerprint_of(const struct digest *secret, struct bytes bytes);
+
 struct hasher {
 	struct sha256_ctx sha;
 };

@@ -19,6 +19,13 @@ void answer_question(struct wire *wire, const struct message *question,
 
 	if (request && request->source && bytes_are(question->method, "source")) {
 		send_source(wire, question, request, &line);
+	} else if (request && request->source && bytes_are(question->method, "digest")) {
+		message_begin_result(&line, question->id);
+		text_add(&line, "{");
+		request_write_digest(request, &line);
+		text_add(&line, "}");
+		message_end(&line, NULL, 0);
+		wire_add(wire, &line, NULL, 0);
 	} else {
 		error_set(&err, JITD_INVALID, "the client has no answer to '%.*s'",
 			  BYTES_ARGS(question->method));

@@ -127,16 +127,30 @@ static int write_options(const struct jitd_request *request, struct text *out, s
 	return result;
 }
 
-static void write_source(const struct jitd_request *request, struct text *out)
+void request_write_digest(const struct jitd_request *request, struct text *out)
+{
+	const struct digest digest = digest_of(request_source(request));
+
+	text_add_digest_member(out, "sha256", &digest);
+}
+
+static void write_source(const struct call_spec *spec, struct text *out)
 {
 	/* No limits.request is lower, so a smaller size need not be announced. */
 	enum {
 		LEAST_LIMIT = 1024
 	};
-	const struct digest digest = digest_of(request_source(request));
+	const struct jitd_request *request = spec->request;
 
 	text_add(out, "\"source\":{");
-	text_add_digest_member(out, "sha256", &digest);
+	if (spec->secret) {
+		const struct digest_hex fingerprint =
+			fingerprint_of(spec->secret, request_source(request));
+
+		text_add_string_member(out, "umac", fingerprint.text);
+	} else {
+		request_write_digest(request, out);
+	}
 	if (request->source_size > LEAST_LIMIT)
 		text_add_number_member(out, "size", request->source_size);
 
@@ -155,7 +169,7 @@ int request_write_params(const struct call_spec *spec, struct text *out, struct 
 
 	text_add(out, "{");
 	if (request)
-		write_source(request, out);
+		write_source(spec, out);
 	if (request && !spec->source_only) {
 		if (write_options(request, out, err) < 0)
 			return -1;

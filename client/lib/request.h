@@ -1,6 +1,7 @@
 /* Writes the params of a request. */
 #pragma once
 
+#include "protocol/digest.h"
 #include "protocol/message.h"
 
 /* A call of any method. */
@@ -9,6 +10,7 @@ struct call_spec {
 	const struct jitd_request *request; /* NULL for a method without params */
 	bool source_only;                   /* the method takes nothing else */
 	bool no_output;
+	const struct digest *secret; /* names the source by its fingerprint, if set */
 };
 
 /* Copies the caller's request, which may be from another release of jitd.h, and checks it. */
@@ -16,6 +18,9 @@ int request_adopt(const struct jitd_request *given, struct jitd_request *out, st
 
 /* `spec->request` has been adopted. */
 int request_write_params(const struct call_spec *spec, struct text *out, struct error *err);
+
+/* Appends the member `sha256`. */
+void request_write_digest(const struct jitd_request *request, struct text *out);
 
 /* Appends all flags, each with a NUL: those of `options` if it is spelled so, then `flags`. */
 int request_flags(const struct jitd_request *request, struct text *words, struct error *err);

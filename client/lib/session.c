@@ -19,6 +19,11 @@ enum {
 	RESTART_US = 2000000, /* how long a daemon that was lost may take to come back */
 	START_US = 15000000,  /* and one that is busy, or being started */
 	MAX_LOSSES = 3,
+	SPIN_US = 100, /* a hit comes back sooner than a sleeping core wakes up */
+	/* A source of this size is worth a fingerprint, and the daemon can wake while that is made.
+	 */
+	LARGE_SOURCE = 8 * 1024,
+	KNOCK_UP_TO = 1024 * 1024,
 };
 
 struct exchange {
@@ -120,13 +125,31 @@ void session_free(struct session *session)
 	free(session);
 }
 
-static int write_line(struct exchange *exchange, struct call_spec spec, struct error *err)
+/* The secret for fingerprints, if it is known yet. A connection's first request does without. */
+static const struct digest *secret_for(struct session *session, size_t source_size)
+{
+	static const char hello[] = "{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"hello\"}\n";
+	struct wire *wire = &session->wire;
+
+	if (wire->fd >= 0 && wire->has_secret == SECRET_UNKNOWN) {
+		wire_add(wire, &(struct text){ (char *)hello, sizeof(hello) - 1 }, NULL, 0);
+		wire->has_secret = SECRET_ASKED;
+	}
+	if (!session->open && source_size <= KNOCK_UP_TO)
+		wire_knock(wire);
+	return wire->has_secret == SECRET_KNOWN ? &wire->secret : NULL;
+}
+
+static int write_line(struct session *session, struct exchange *exchange, struct call_spec spec,
+		      struct error *err)
 {
 	if (spec.request) {
 		if (request_adopt(spec.request, &exchange->request, err) < 0)
 			return -1;
 		spec.request = &exchange->request;
 	}
+	if (exchange->request.source_size >= LARGE_SOURCE)
+		spec.secret = secret_for(session, exchange->request.source_size);
 	message_begin_request(&exchange->line, exchange->id, spec.method);
 	if (request_write_params(&spec, &exchange->line, err) < 0)
 		return -1;
@@ -146,7 +169,7 @@ uint64_t session_submit(struct session *session, const struct call_spec *spec,
 				       .callback = callback,
 				       .context = context };
 	session->count++;
-	if (write_line(exchange, *spec, &err) < 0) {
+	if (write_line(session, exchange, *spec, &err) < 0) {
 		end(session, exchange, result_from_error(&err));
 		return exchange->id;
 	}
@@ -248,6 +271,10 @@ static bool take_message(struct session *session, struct message *message)
 	} else if (usable && exchange) {
 		end(session, exchange, result_from_reply(message));
 		return true;
+	} else if (usable && bytes_are(message->id, "0")) {
+		if (digest_parse(span_unquote(span_member(message->result, "secret")),
+				 &session->wire.secret))
+			session->wire.has_secret = SECRET_KNOWN;
 	} else if (usable && bytes_are(message->id, "null")) {
 		/* The daemon could not even read a request's id. */
 		message_error(message, &err);
@@ -309,11 +336,30 @@ static void await_event(const struct session *session, uint64_t deadline)
 	poll(&event, 1, !wake_at ? -1 : wake_at > now ? (int)((wake_at - now + 999) / 1000) : 0);
 }
 
+/*
+ * Waits a moment without sleeping. Where that does not pay, as when the daemon needs this very
+ * core, the next few calls sleep at once.
+ */
+static void spin(struct session *session)
+{
+	if (session->spin_pause) {
+		session->spin_pause--;
+		return;
+	}
+	for (uint64_t until = clock_us() + SPIN_US;
+	     session->open && session->wire.fd >= 0 && clock_us() < until;)
+		session_advance(session, true);
+	session->spin_failures = session->open ? session->spin_failures + 1 : 0;
+	if (session->spin_failures > 2)
+		session->spin_pause = 8;
+}
+
 void session_finish(struct session *session, uint64_t deadline)
 {
 	struct error err;
 
 	session_advance(session, false);
+	spin(session);
 	while (session->open) {
 		await_event(session, deadline);
 		session_advance(session, true);

@@ -56,6 +56,12 @@ void wire_add(struct wire *wire, const struct text *line, const struct slice *at
 		text_add_bytes(&wire->unsent, attachments[i].bytes);
 }
 
+void wire_knock(struct wire *wire)
+{
+	if (wire->fd >= 0 && !wire_backlog(wire))
+		send(wire->fd, "\n", 1, MSG_NOSIGNAL);
+}
+
 bool wire_flush(struct wire *wire)
 {
 	if (wire->unsent.failed)

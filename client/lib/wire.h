@@ -1,6 +1,7 @@
 /* A connected socket that never blocks, with what is still to be sent and what has arrived. */
 #pragma once
 
+#include "protocol/digest.h"
 #include "protocol/reader.h"
 
 struct wire {
@@ -9,6 +10,12 @@ struct wire {
 	struct reader reader;
 	struct text unsent;
 	size_t sent; /* of `unsent` */
+	enum {
+		SECRET_UNKNOWN,
+		SECRET_ASKED,
+		SECRET_KNOWN
+	} has_secret;
+	struct digest secret; /* the daemon's, for fingerprints */
 };
 
 void wire_init(struct wire *wire);
@@ -20,6 +27,9 @@ void wire_close(struct wire *wire, bool inherited);
 /* Copies a message to the end of what is to be sent. */
 void wire_add(struct wire *wire, const struct text *line, const struct slice *attachments,
 	      size_t count);
+
+/* Sends a blank line, so that the daemon is awake when the message after it comes. */
+void wire_knock(struct wire *wire);
 
 /* Sends what the socket takes. False if it is broken. */
 bool wire_flush(struct wire *wire);

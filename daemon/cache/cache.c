@@ -1,5 +1,6 @@
 #include "daemon/cache/cache.h"
 
+#include "daemon/cache/memo.h"
 #include "daemon/settings.h"
 
 enum {
@@ -36,6 +37,7 @@ void cache_stop(void)
 	report_use();
 	store_stop();
 	memory_fini(&memory);
+	memo_clear();
 }
 
 const struct entry *cache_find(const struct digest *key)

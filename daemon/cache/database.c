@@ -26,8 +26,6 @@ enum {
 static const char schema[] = "PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL;"
 			     "BEGIN;" TABLES "PRAGMA user_version = 1; COMMIT;";
 
-#define NEXT_USE "(SELECT ifnull(max(used), 0) + 1 FROM entries)"
-
 enum query {
 	GET,
 	TOUCH,
@@ -44,9 +42,11 @@ enum query {
 
 static const char *const sql[QUERIES] = {
 	[GET] = "SELECT packed FROM entries JOIN contents USING (id) WHERE key = ?",
-	[TOUCH] = "UPDATE entries SET used = " NEXT_USE " WHERE key = ?",
+	[TOUCH] = "UPDATE entries SET used = (SELECT ifnull(max(used), 0) + 1 FROM entries) WHERE "
+		  "key = ?",
 	[DELETE] = "DELETE FROM entries WHERE key = ?",
-	[INSERT] = "INSERT INTO entries (key, used) VALUES (?, " NEXT_USE ")",
+	[INSERT] = "INSERT INTO entries (key, used) VALUES (?, (SELECT ifnull(max(used), 0) + 1 "
+		   "FROM entries))",
 	[INSERT_CONTENT] = "INSERT OR REPLACE INTO contents VALUES (last_insert_rowid(), ?)",
 	[EVICT] = "DELETE FROM entries WHERE id = (SELECT id FROM entries ORDER BY used LIMIT 1)",
 	[ENTRIES] = "SELECT count(*) FROM entries",

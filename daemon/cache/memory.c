@@ -1,5 +1,6 @@
 #include "daemon/cache/memory.h"
 
+#include <assert.h>
 #include <uthash.h>
 #include <utlist.h>
 
@@ -21,6 +22,7 @@ static size_t cost(const struct entry *entry)
 
 static void drop(struct memory *memory, struct resident *resident)
 {
+	assert(memory->by_key);
 	HASH_DEL(memory->by_key, resident);
 	DL_DELETE(memory->by_use, resident);
 	memory->size -= cost(&resident->entry);

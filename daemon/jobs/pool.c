@@ -102,6 +102,11 @@ static void schedule(struct task *task)
 	}
 }
 
+bool pool_is_idle(void)
+{
+	return !compile_lane.running;
+}
+
 void pool_write_status(struct text *out)
 {
 	text_add_number_member(out, "running", compile_lane.running + gpu_lane.running);

@@ -11,5 +11,7 @@ void pool_cancel(struct run *run);
 /* For worker.c: the run has its entry or its error. */
 void pool_finish(struct run *run);
 
+bool pool_is_idle(void);
+
 /* Appends the JSON members `running` and `queued`. */
 void pool_write_status(struct text *out);

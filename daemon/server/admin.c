@@ -3,6 +3,7 @@
 
 #include "config.h"
 #include "daemon/cache/cache.h"
+#include "daemon/cache/memo.h"
 #include "daemon/counters.h"
 #include "daemon/jobs/pool.h"
 #include "daemon/jobs/worker.h"
@@ -34,6 +35,7 @@ static void begin_with_versions(struct text *out)
 static enum progress hello(struct call *call)
 {
 	const json_t *wanted = json_object_get(call->params, "protocol");
+	const struct digest secret = memo_secret(call->context.peer->user);
 
 	if (wanted && json_integer_value(wanted) != PROTOCOL_VERSION)
 		return FAIL(&call->context.error, JITD_INVALID,
@@ -41,6 +43,7 @@ static enum progress hello(struct call *call)
 	begin_with_versions(&call->reply);
 	write_names(&call->reply, "languages", language_names);
 	write_names(&call->reply, "emit", emit_names);
+	text_add_digest_member(&call->reply, "secret", &secret);
 	text_add(&call->reply, "}");
 	return DONE;
 }

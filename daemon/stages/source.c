@@ -2,6 +2,7 @@
 
 #include <nettle/base64.h>
 
+#include "daemon/cache/memo.h"
 #include "daemon/settings.h"
 
 static const char forms[] = "a source must be text, {\"attachment\": INDEX}, {\"base64\": TEXT} "
@@ -10,12 +11,22 @@ static const char forms[] = "a source must be text, {\"attachment\": INDEX}, {\"
 int source_init(struct source *source, json_t *json, struct context *context)
 {
 	const json_t *digest = json_object_get(json, "sha256");
+	const json_t *fingerprint = json_object_get(json, "umac");
 
 	arch_parse(json_bytes(json_object_get(json, "target")), &source->target);
 	if ((uint64_t)json_int(json, "size") > settings.limits_request)
 		return FAIL(&context->error, JITD_LIMIT,
 			    "the source is larger than limits.request (%lu bytes)",
 			    settings.limits_request);
+	if (fingerprint) {
+		source->fingerprint = json_bytes(fingerprint);
+		if (source->fingerprint.size != 32)
+			return FAIL(&context->error, JITD_INVALID, "umac must be 32 hex digits");
+		source->form = memo_get(context->peer->user, source->fingerprint, &source->digest)
+				       ? SOURCE_NAMED
+				       : SOURCE_FINGERPRINT;
+		return 0;
+	}
 	if (digest) {
 		source->form = SOURCE_NAMED;
 		return digest_parse(json_bytes(digest), &source->digest)
@@ -86,10 +97,34 @@ static enum progress ask_client(struct source *source, struct context *context)
 	return DONE;
 }
 
+/* Learns the digest behind a fingerprint that is new to the daemon. */
+static enum progress ask_digest(struct source *source, struct context *context)
+{
+	if (source->form != SOURCE_FINGERPRINT)
+		return DONE;
+	if (!source->question.id) {
+		struct text members = { 0 };
+
+		text_format(&members, "\"umac\":");
+		text_add_json(&members, source->fingerprint);
+		question_ask(&source->question, context, "digest", &members);
+		text_fini(&members);
+	}
+	AWAIT(question_await(&source->question, &context->error));
+	if (!digest_parse(span_unquote(span_member(source->question.answer->result, "sha256")),
+			  &source->digest))
+		return FAIL(&context->error, JITD_INVALID, "sha256 must be 64 hex digits");
+	memo_put(context->peer->user, source->fingerprint, &source->digest);
+	question_fini(&source->question);
+	source->form = SOURCE_NAMED;
+	return DONE;
+}
+
 enum progress source_fetch(struct source *source, struct context *context)
 {
 	if (source->bytes)
 		return DONE;
+	AWAIT(ask_digest(source, context));
 	if (!source->carrier)
 		AWAIT(ask_client(source, context));
 	AWAIT(chore_run(&source->chore, &context->task, source->carrier->size, take_bytes));
@@ -107,5 +142,6 @@ enum progress source_fetch(struct source *source, struct context *context)
 
 enum progress source_identify(struct source *source, struct context *context)
 {
-	return source->form == SOURCE_NAMED ? DONE : source_fetch(source, context);
+	return source->form == SOURCE_GIVEN ? source_fetch(source, context)
+					    : ask_digest(source, context);
 }

@@ -13,9 +13,11 @@ struct source {
 
 	enum {
 		SOURCE_GIVEN,
-		SOURCE_NAMED
+		SOURCE_NAMED,
+		SOURCE_FINGERPRINT
 	} form;
-	json_t *json; /* what the bytes are to be taken from */
+	struct bytes fingerprint; /* in the request's params */
+	json_t *json;             /* what the bytes are to be taken from */
 	const struct message *carrier;
 	struct question question;
 	struct chore chore;

@@ -64,6 +64,7 @@ EXPORTED int __xstat(int version, const char *path, struct stat *info)
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 EXPORTED FILE *fopen(const char *path, const char *mode)
 {
 	(void)path;

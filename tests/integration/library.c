@@ -118,6 +118,33 @@ START_TEST(a_batch_keeps_its_order_and_isolates_failures)
 }
 END_TEST
 
+/* From its second request on, a connection names large sources by their fingerprints. */
+START_TEST(a_change_of_one_byte_in_a_large_source_is_seen)
+{
+	struct jitd_client *client = jitd_client_new(NULL);
+	struct jitd_request request = request_for(0);
+	char *source = (char *)format("//%50000s\n%s", "", numbered_ptx(0));
+	char *digit = strstr(source, ".entry k") + 8;
+
+	request.source = source;
+	daemon_start("");
+	for (unsigned i = 0; i < 40; i++) {
+		if (i == 20) {
+			daemon_stop();
+			daemon_start("");
+		}
+		*digit = (char)('0' + i % 5);
+
+		struct jitd_result *result = jitd_compile(client, &request, -1);
+
+		ck_assert_int_eq(jitd_result_cache(result),
+				 i < 5 ? JITD_CACHE_MISS : JITD_CACHE_HIT);
+		ck_assert(is_kernel(result, i % 5));
+	}
+	jitd_client_free(client);
+}
+END_TEST
+
 static struct jitd_client *shared_client;
 static struct jitd_request shared_requests[KERNELS];
 
@@ -287,6 +314,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, a_call_misses_then_hits_and_failures_are_named);
 	tcase_add_test(tests, a_call_times_out_and_its_job_is_stopped);
 	tcase_add_test(tests, a_batch_keeps_its_order_and_isolates_failures);
+	tcase_add_test(tests, a_change_of_one_byte_in_a_large_source_is_seen);
 	tcase_add_test(tests, threads_share_a_client);
 	tcase_add_test(tests, a_client_works_on_both_sides_of_a_fork);
 	tcase_add_loop_test(tests, calls_survive_a_restart_of_the_daemon, 0, 2);

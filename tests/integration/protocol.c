@@ -74,6 +74,29 @@ START_TEST(bytes_are_asked_for_only_on_a_miss_and_are_checked)
 }
 END_TEST
 
+START_TEST(a_fingerprint_is_explained_once)
+{
+	const struct digest digest = digest_of(bytes_of(numbered_ptx(1)));
+	const struct digest_hex hex = digest_hex(&digest);
+	struct raw raw;
+
+	daemon_start("");
+	raw_open(&raw);
+	raw_compile(&raw, 1, numbered_ptx(1));
+	raw_result(&raw);
+	for (int known = 0; known < 2; known++) {
+		raw_send(&raw, format("{'id':2,'method':'compile','params':{'source':{'umac':'%"
+				      "032d'},'options':'arch=80'}}",
+				      7));
+		if (!known)
+			raw_send(&raw, format("{'id':%lld,'result':{'sha256':'%s'}}",
+					      json_int(raw_receive(&raw), "id"), hex.text));
+		ck_assert_str_eq(json_text(raw_result(&raw), "cache"), "hit");
+	}
+	raw_close(&raw);
+}
+END_TEST
+
 START_TEST(a_client_that_never_sends_its_source_holds_up_nobody)
 {
 	struct raw silent;
@@ -229,6 +252,7 @@ const char *add_tests(TCase *tests)
 {
 	tcase_add_test(tests, jq_and_socat_are_a_whole_client);
 	tcase_add_test(tests, bytes_are_asked_for_only_on_a_miss_and_are_checked);
+	tcase_add_test(tests, a_fingerprint_is_explained_once);
 	tcase_add_test(tests, a_client_that_never_sends_its_source_holds_up_nobody);
 	tcase_add_test(tests, replies_overtake_and_requests_can_be_cancelled);
 	tcase_add_test(tests, bad_messages_are_named_and_the_connection_goes_on);

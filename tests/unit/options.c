@@ -118,7 +118,7 @@ static void spell(enum spelling how, const struct option_info *option, const cha
 /* `values` has a value or NULL for each option. */
 static const char *spell_set(enum spelling how, const char *const *values)
 {
-	size_t order[64];
+	size_t order[64] = { 0 };
 	struct text out = { 0 };
 
 	for (size_t i = 0; i < ptx_family.count; i++) {
