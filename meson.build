@@ -27,23 +27,24 @@ endif
 
 cuda = {}
 foreach part : ['nvPTXCompiler.h', 'libnvptxcompiler_static.a', 'cuda.h', 'ptxas', 'nvcc',
-                'cuobjdump', 'nvdisasm']
+                'cuobjdump', 'nvdisasm', 'nvrtc.h', 'libnvrtc.so.13']
   foreach root : cuda_roots
     foreach folder : ['bin', 'include', 'lib64', 'lib', 'targets/x86_64-linux/include',
                       'targets/x86_64-linux/lib']
       if part not in cuda and fs.is_file(root / folder / part)
-        cuda += {part: root / folder / part}
+        cuda += {part: root / folder / part, part + ':root': root}
       endif
     endforeach
   endforeach
 endforeach
-foreach part : ['nvPTXCompiler.h', 'libnvptxcompiler_static.a', 'cuda.h', 'ptxas']
+foreach part : ['nvPTXCompiler.h', 'libnvptxcompiler_static.a', 'cuda.h', 'ptxas', 'nvrtc.h', 'libnvrtc.so.13']
   if part not in cuda
     error(f'The CUDA toolkit has no @part@. Run ./dev toolkit, or pass -Dcuda=FOLDER.')
   endif
 endforeach
 cuda_headers = declare_dependency(compile_args: [
-  '-isystem' + fs.parent(cuda['cuda.h']), '-isystem' + fs.parent(cuda['nvPTXCompiler.h'])])
+  '-isystem' + fs.parent(cuda['cuda.h']), '-isystem' + fs.parent(cuda['nvPTXCompiler.h']),
+  '-isystem' + fs.parent(cuda['nvrtc.h'])])
 
 # nvPTXCompiler cannot list its targets, but the ptxas of the same release does.
 ptx_targets = []
@@ -71,6 +72,7 @@ config = configuration_data()
 config.set_quoted('JITD_VERSION', meson.project_version())
 config.set_quoted('BIN_TO_LIBEXEC', places['BIN_TO_LIBEXEC'] / 'jitd')
 config.set_quoted('LIB_TO_BIN', places['LIB_TO_BIN'])
+config.set_quoted('NVRTC_ROOT', cuda['libnvrtc.so.13:root'])
 config.set_quoted('PTX_COMPILER_TARGETS', ' '.join(ptx_targets))
 # Unlike fs.hash(), this makes meson configure again when the library changes.
 config.set_quoted('PTX_COMPILER_SHA256', run_command(

@@ -7,5 +7,5 @@ client_core = declare_dependency(dependencies: protocol, link_with: client_libra
 libjitd_map = meson.current_source_dir() / 'lib/libjitd.map'
 
 jitctl_sources = files(
-  'jitctl/command.c', 'jitctl/compile.c', 'jitctl/kernel.c', 'jitctl/key.c', 'jitctl/load.c',
+  'jitctl/command.c', 'jitctl/compile.c', 'jitctl/depfile.c', 'jitctl/kernel.c', 'jitctl/key.c', 'jitctl/load.c',
   'jitctl/main.c', 'jitctl/options.c', 'jitctl/stats.c', 'jitctl/status.c', 'jitctl/stop.c')

@@ -12,6 +12,8 @@
 	X(misses)       /* ran a stage */                            \
 	X(errors)       /* ended with an error, not with a result */ \
 	X(compiles)     /* stages that a compiler was given */       \
+	X(warm_uses)    /* of those, the ones on warm headers */     \
+	X(warm_builds)  /* sets of warm headers that were begun */   \
 	X(loads)        /* binaries that the loader was given */     \
 	X(crashes)      /* workers that died during a job */         \
 	X(timeouts)     /* jobs stopped by jobs.timeout */           \

@@ -12,6 +12,7 @@
 
 #include "config.h"
 #include "daemon/cache/cache.h"
+#include "daemon/headers/warm.h"
 #include "daemon/jobs/job.h"
 #include "daemon/log.h"
 #include "daemon/server/connection.h"
@@ -94,7 +95,7 @@ static int read_settings(int argc, char **argv, const struct arguments *argument
 		return -1;
 	optind = 0;
 	for (int letter; (letter = getopt_long(argc, argv, "h", long_options, NULL)) != -1;) {
-		struct bytes value = bytes_of(letter == 'S' ? optarg : "");
+		struct bytes value = bytes_of(letter == 'S' && optarg ? optarg : "");
 		struct bytes name;
 
 		if (bytes_split(&value, '=', &name) && settings_assign(name, value, err) < 0)
@@ -220,6 +221,7 @@ static void shut_down(void)
 	connections_abort_calls();
 	uv_run(loop, UV_RUN_NOWAIT);
 	jobs_stop();
+	warm_stop();
 	tools_stop();
 	cache_stop();
 	gpus_forget();
@@ -242,6 +244,8 @@ static int start(int argc, char **argv, struct error *err)
 	if (arguments.on_demand)
 		report_ready();
 	tool_start(&ptx_tool);
+	tool_start(&cuda_tool);
+	warm_start(cache_folder.text);
 	log_line("listening on %s, with the cache in %s", socket_path.text, cache_folder.text);
 	return 0;
 }

@@ -1,4 +1,10 @@
-daemon_dependencies = [protocol, threads, dependency('libuv', version: '>=1.44'),
+# The formats that the daemon and its tools share.
+formats = declare_dependency(
+  dependencies: protocol,
+  link_with: static_library('formats', 'cache/entry.c', 'cache/folders.c', 'cache/manifest.c',
+                            dependencies: protocol))
+
+daemon_dependencies = [formats, threads, dependency('libuv', version: '>=1.44'),
                        dependency('sqlite3'), dependency('libzstd'), dependency('inih')]
 daemon_core = declare_dependency(
   dependencies: daemon_dependencies,
@@ -9,24 +15,32 @@ daemon_core = declare_dependency(
     'server/reply.c', 'server/server.c',
     'stages/assemble.c', 'stages/build.c', 'stages/context.c', 'stages/gpus.c', 'stages/load.c',
     'stages/source.c',
+    'headers/check.c', 'headers/prefix.c', 'headers/relay.c', 'headers/results.c', 'headers/warm.c',
+    'stages/cuda_work.c', 'stages/translate.c',
     'jobs/job.c', 'jobs/pool.c', 'jobs/queue.c', 'jobs/run.c', 'jobs/tool.c', 'jobs/worker.c',
     'cache/cache.c', 'cache/database.c', 'cache/memory.c', 'cache/packing.c', 'cache/store.c',
-    'cache/entry.c', 'cache/memo.c',
+    'cache/memo.c',
     dependencies: daemon_dependencies))
 jitd_sources = files('main.c')
 
 # What the worker and the loader share.
 tool_core = declare_dependency(
-  dependencies: [protocol, libelf],
+  dependencies: [formats, libelf],
   link_with: static_library(
-    'tool', 'cache/entry.c', 'worker/cubin.c', 'worker/parent.c', 'worker/serve.c',
+    'tool', 'worker/cubin.c', 'worker/parent.c', 'worker/serve.c',
     dependencies: [protocol, libelf]))
 
-worker_sources = files('worker/host.c', 'worker/main.c', 'worker/occupancy.c', 'worker/ptx.c',
-                       'worker/ptx_log.c', 'worker/source_text.c')
+worker_sources = files(
+  'worker/files.c', 'worker/frontend.c', 'worker/host.c', 'worker/macros.c', 'worker/main.c',
+  'worker/occupancy.c', 'worker/ptx.c', 'worker/ptx_log.c', 'worker/reach.c',
+  'worker/source_text.c', 'worker/toolkit.c', 'worker/translate.c')
 worker_dependencies = [tool_core, cuda_headers, threads, cc.find_library('m')]
 # Without relocations, 5 MB of the compiler's tables stay clean pages that all workers share.
 worker_link_args = [cuda['libnvptxcompiler_static.a'], '-lm', '-no-pie', '-Wl,--wrap=sysconf']
+# NVRTC must find the worker's own versions of these.
+foreach name : ['fopen', 'fopen64', '__xstat', 'getcwd', 'ctime']
+  worker_link_args += '-Wl,--export-dynamic-symbol=' + name
+endforeach
 
 driver = declare_dependency(
   dependencies: [protocol, cuda_headers],

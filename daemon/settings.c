@@ -59,6 +59,7 @@ struct setting {
 	const char *fallback; /* with `measure`, only its description */
 	const char *help;
 	uint64_t (*measure)(void);
+	char *path; /* instead of `value` */
 };
 
 /* clang-format off */
@@ -67,6 +68,10 @@ static const struct setting table[] = {
 	  .help = "Size of the cache on disk; the least recently used entries go first" },
 	{ "cache.memory", &settings.cache_memory, &size, "0", "1024T", "256M",
 	  .help = "Size of the entries that are also kept in memory" },
+	{ "cache.warm_headers", &settings.cache_warm_headers, &size, "0", "1024T", "2G",
+	  .help = "Size of the precompiled headers beside it, up to cache.max_size; 0 turns them off" },
+	{ "cuda.root", .fallback = "the toolkit of the build, or /usr/local/cuda", .path = settings.cuda_root,
+	  .help = "The CUDA toolkit that has NVRTC and its headers" },
 	{ "daemon.idle", &settings.daemon_idle_ms, &duration, "0", "10000h", "0",
 	  .help = "Exit after this long without a request; 0 means never" },
 	{ "jobs.idle", &settings.jobs_idle_ms, &duration, "0", "10000h", "30s",
@@ -121,7 +126,8 @@ static uint64_t constant(const struct setting *setting, const char *text)
 void settings_reset(void)
 {
 	for (const struct setting *at = table; at < table + COUNT(table); at++)
-		*at->value = at->measure ? at->measure() : constant(at, at->fallback);
+		if (at->value)
+			*at->value = at->measure ? at->measure() : constant(at, at->fallback);
 }
 
 int settings_assign(struct bytes name, struct bytes value, struct error *err)
@@ -133,6 +139,14 @@ int settings_assign(struct bytes name, struct bytes value, struct error *err)
 
 		if (!bytes_are(name, at->name))
 			continue;
+		if (at->path) {
+			if (!bytes_start_with(value, "/") || value.size >= PATH_MAX)
+				return FAIL(err, JITD_INVALID,
+					    "setting %s takes an absolute path, not '%.*s'",
+					    at->name, BYTES_ARGS(value));
+			snprintf(at->path, PATH_MAX, "%.*s", BYTES_ARGS(value));
+			return 0;
+		}
 		if (!parse_quantity(at->quantity, value, &number) ||
 		    number < constant(at, at->min) || number > constant(at, at->max))
 			return FAIL(err, JITD_INVALID,
@@ -205,5 +219,8 @@ void settings_write_help(struct text *out)
 void settings_write_json(struct text *out)
 {
 	for (const struct setting *at = table; at < table + COUNT(table); at++)
-		text_add_number_member(out, at->name, *at->value);
+		if (at->path)
+			text_add_string_member(out, at->name, at->path);
+		else
+			text_add_number_member(out, at->name, *at->value);
 }

@@ -1,11 +1,14 @@
 /* The daemon's settings. They are fixed before the loop starts, so any thread may read them. */
 #pragma once
 
+#include <limits.h>
+
 #include "protocol/error.h"
 #include "protocol/text.h"
 
 struct settings {
-	uint64_t cache_max_size, cache_memory;
+	uint64_t cache_max_size, cache_memory, cache_warm_headers;
+	char cuda_root[PATH_MAX];
 	uint64_t limits_message, limits_request;
 	uint64_t jobs_workers, jobs_timeout_ms, jobs_memory, jobs_idle_ms;
 	uint64_t loader_idle_ms;

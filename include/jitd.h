@@ -36,10 +36,14 @@ enum jitd_status {
 
 enum jitd_language {
 	JITD_PTX = 0,
+	JITD_CUDA, /* CUDA C++, through NVRTC */
 };
 
 enum jitd_emit {
 	JITD_EMIT_CUBIN = 0,
+	JITD_EMIT_PTX,
+	JITD_EMIT_LTOIR,
+	JITD_EMIT_OPTIXIR,
 };
 
 /* Whether the daemon also loads the result on its GPU, and reports on each kernel. */
@@ -56,6 +60,13 @@ enum jitd_cache {
 	JITD_CACHE_MISS,
 };
 
+/* A header that is found before any file. */
+struct jitd_header {
+	const char *name;
+	const void *source;
+	size_t source_size; /* 0: the source is a C string */
+};
+
 /*
  * What to compile. Start from JITD_REQUEST_INIT; a field left at zero has its default.
  * Nothing is copied: all that a request points to must stay unchanged until its call has ended.
@@ -64,12 +75,18 @@ struct jitd_request {
 	size_t size; /* sizeof(struct jitd_request), which lets the structure grow */
 	const void *source;
 	size_t source_size; /* 0: the source is a C string */
-	const char *name;   /* what diagnostics call the source */
+	const char *name;   /* the source's path, for diagnostics and for finding quoted headers */
 	enum jitd_language language;
 	enum jitd_emit emit;
 	enum jitd_load load;
 	const char *options;      /* an option set as JSON, as text or as the compiler's flags */
 	const char *const *flags; /* more flags, ending with NULL; applied after `options` */
+
+	/* For CUDA C++. Other headers are read by the calling process, when the daemon asks. */
+	const struct jitd_header *headers;
+	size_t header_count;
+	const char *const *name_expressions; /* such as "scale<float>", ending with NULL */
+	int no_files;                        /* if set, only `headers` and the toolkit's exist */
 };
 
 /* clang-format off */
@@ -166,6 +183,9 @@ const char *jitd_result_log(struct jitd_result *result);
 
 /* The kernels of a cubin. */
 const struct jitd_kernel *jitd_result_kernels(struct jitd_result *result, size_t *count);
+
+/* The symbol for one of the request's name expressions; NULL for any other. */
+const char *jitd_result_lowered_name(struct jitd_result *result, const char *expression);
 
 /* The whole answer as `jitctl compile --json` prints it, with the key and the loader's report. */
 const char *jitd_result_json(struct jitd_result *result);

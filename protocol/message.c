@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-const char *const language_names[] = { "ptx", NULL };
-const char *const emit_names[] = { "cubin", NULL };
+const char *const language_names[] = { "ptx", "cuda", NULL };
+const char *const emit_names[] = { "cubin", "ptx", "ltoir", "optixir", NULL };
 const char *const load_names[] = { "never", "auto", "always", NULL };
 const char *const cache_names[] = { "none", "hit", "joined", "miss", NULL };
 

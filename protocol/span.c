@@ -109,6 +109,17 @@ struct bytes span_unquote(struct bytes value)
 	return (struct bytes){ value.data + 1, value.size - 2 };
 }
 
+bool span_string(struct bytes value, struct text *out)
+{
+	const struct bytes plain = span_unquote(value);
+	json_t *escaped = plain.size && !bytes_find(plain, "\\") ? NULL : span_parse(value, NULL);
+	bool is_string = escaped ? json_is_string(escaped) : plain.size && !bytes_find(plain, "\\");
+
+	text_add_bytes(out, escaped ? json_bytes(escaped) : plain);
+	json_decref(escaped);
+	return is_string;
+}
+
 json_t *span_parse(struct bytes value, json_error_t *error)
 {
 	return json_loadb(value.size ? value.data : "", value.size,

@@ -8,7 +8,7 @@
 #include <jansson.h>
 #include <stdint.h>
 
-#include "protocol/bytes.h"
+#include "protocol/text.h"
 
 struct span_walk {
 	struct bytes rest;
@@ -31,6 +31,9 @@ bool span_number(struct bytes digits, uint64_t *out);
 
 /* A string without its quotes and with its escapes as they are; empty for another type. */
 struct bytes span_unquote(struct bytes value);
+
+/* Appends the text of a JSON string. False for another type. */
+bool span_string(struct bytes value, struct text *out);
 
 json_t *span_parse(struct bytes value, json_error_t *error);
 

@@ -11,7 +11,16 @@ foreach part : ['ptxas', 'nvcc', 'cuobjdump', 'nvdisasm']
 endforeach
 test_environment = environment({'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'})
 test_environment.prepend('PATH', toolkit_path)
-programs = [jitd, worker, loader, jitctl, libjitd]
+nvrtc_libraries = fs.parent(cuda['libnvrtc.so.13'])
+nvrtc_places = ['-DNVRTC_HEADERS="@0@"'.format(fs.parent(cuda['nvrtc.h'])),
+                f'-DNVRTC_LIBRARIES="@nvrtc_libraries@"']
+plain = declare_dependency(
+  dependencies: protocol,
+  link_args: [cuda['libnvrtc.so.13'], '-Wl,-rpath,' + nvrtc_libraries, '-Wl,--disable-new-dtags'],
+  link_with: static_library('plain', 'support/plain.c', c_args: nvrtc_places,
+                            dependencies: [protocol, cuda_headers]))
+programs = [jitd, worker, loader, jitctl, libjitd,
+            executable('plain-nvrtc', 'support/plain_main.c', dependencies: plain)]
 
 harness = declare_dependency(
   dependencies: [client_core, threads],
@@ -27,11 +36,14 @@ foreach name, extra : {
   'integration/jitctl': [],
   'integration/jobs': [],
   'integration/library': [],
+  'integration/headers': [],
+  'integration/nvrtc': [],
   'integration/protocol': [],
   'integration/ptxas': [],
   'gpu/load': [driver],
 }
-  program = executable(name.replace('/', '-'), name + '.c', dependencies: [test_frame] + extra)
+  program = executable(name.replace('/', '-'), name + '.c', c_args: nvrtc_places,
+                       dependencies: [test_frame] + extra)
   test(fs.name(name), program, suite: fs.parent(name), env: test_environment, timeout: 900,
        depends: programs + test_data, is_parallel: not name.startswith('gpu'))
 endforeach
@@ -45,6 +57,7 @@ executable('example-compile', '../docs/examples/compile.c', include_directories:
            link_with: libjitd)
 
 bench = executable('jitd-bench', 'bench/main.c', 'bench/hit.c', 'bench/miss.c', 'bench/idle.c',
+                   'bench/cuda.c',
                    c_args: '-DTOOLKIT_BIN="@0@"'.format(fs.parent(cuda['ptxas'])),
-                   dependencies: [harness, driver])
-alias_target('bench-inputs', bench, test_data)
+                   dependencies: [harness, driver, plain])
+

@@ -9,8 +9,9 @@ struct arguments {
 	const char *socket;
 	bool json;
 	const char *operand;
-	const char *output, *emit, *load, *options;
-	const char **flags; /* for the compiler, ending with NULL */
+	const char *output, *emit, *load, *options, *language, *depfile;
+	const char **expressions; /* ending with NULL */
+	const char **flags;       /* for the compiler, ending with NULL */
 };
 
 struct command {
@@ -54,6 +55,8 @@ void print_load(const json_t *load);
 
 /* Writes a file, or standard output for "-". A regular file that fails half-way is removed. */
 int write_output(const char *path, struct bytes bytes, struct error *err);
+
+int write_depfile(const struct arguments *arguments, const json_t *dependencies, struct error *err);
 
 /* For errors that the protocol has no status for. */
 extern int exit_status_override;

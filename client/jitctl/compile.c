@@ -5,10 +5,13 @@ static void print_summary(const struct jitd_request *request, struct jitd_result
 {
 	const json_t *tree = result_tree(result);
 	const json_t *kernel;
+	const char *expression;
+	json_t *symbol;
 	size_t i;
 
 	print_text(stdout, request->name);
-	printf(": %s for %s, ", emit_names[request->emit], json_text(tree, "arch"));
+	printf(": %s for %s, ", *json_text(tree, "emit") ? json_text(tree, "emit") : "cubin",
+	       json_text(tree, "arch"));
 	print_size(json_int(tree, "size"));
 	printf(" (%s%s%s)\n", json_text(tree, "cache"), *json_text(tree, "tier") ? " in " : "",
 	       json_text(tree, "tier"));
@@ -21,6 +24,11 @@ static void print_summary(const struct jitd_request *request, struct jitd_result
 			       json_int(kernel, "min_grid"), json_int(kernel, "block_size"));
 		putchar('\n');
 	}
+	json_object_foreach(json_object_get(tree, "lowered_names"), expression, symbol) {
+		fputs("  ", stdout);
+		print_text(stdout, expression);
+		printf(" is %s\n", json_string_value(symbol));
+	}
 	if (request->load != JITD_LOAD_NEVER)
 		print_load(json_object_get(tree, "load"));
 }
@@ -32,6 +40,9 @@ static int report(const struct arguments *arguments, const struct jitd_request *
 
 	output.data = jitd_result_output(result, &output.size);
 	if (output.data && write_output(arguments->output, output, err) < 0)
+		return -1;
+	if (output.data && arguments->depfile &&
+	    write_depfile(arguments, json_object_get(result_tree(result), "dependencies"), err) < 0)
 		return -1;
 	if (arguments->json) {
 		puts(jitd_result_json(result));
@@ -54,7 +65,8 @@ static int run(const struct arguments *arguments, struct session *session, struc
 	if (kernel_request(arguments, &request, &source, err) < 0)
 		return -1;
 
-	const struct call_spec spec = { "compile", &request, .no_output = !arguments->output };
+	const struct call_spec spec = { "compile", &request, .no_output = !arguments->output,
+					.dependencies = arguments->depfile != NULL };
 	struct jitd_result *result = ask_daemon(session, &spec, err);
 	int status = result ? report(arguments, &request, result, err) : -1;
 

@@ -1,20 +1,27 @@
 /* Turns the arguments that compile, key and load share into a request. */
 #include <errno.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <sysexits.h>
 #include <unistd.h>
 
 #include "client/jitctl/command.h"
+#include "protocol/arch.h"
 #include "protocol/io.h"
+#include "protocol/places.h"
 
 /* No daemon can be set to take more. */
 #define MAX_SOURCE_SIZE ((size_t)2 << 30)
 
 const char kernel_options_help[] =
-	"FILE holds PTX; - is standard input.\n\n"
+	"FILE holds CUDA C++ or PTX; - is standard input.\n\n"
 	"  --arch ARCH        the target, such as sm_90 (default: the local GPU, or the PTX's "
 	"own)\n"
-	"  --emit KIND        cubin\n"
+	"  --emit KIND        cubin, ptx, ltoir or optixir (default: as OUT ends, or cubin)\n"
+	"  -x, --language L   cuda or ptx (default: as FILE ends, or by what it holds)\n"
+	"  -I DIR, -D NAME[=VALUE], -U NAME\n"
+	"  --name-expression E  instantiate a template, and report its symbol\n"
+	"  --depfile FILE     write the headers that OUT depends on, for make or ninja\n"
 	"  -o, --output OUT   where to write the result; - is standard output\n"
 	"  --options SET      an option set: 'maxrregcount=64, fmad=no', JSON, or flags\n"
 	"  --load WHEN        auto (if the GPU can run it and is free; the default), always or "
@@ -49,16 +56,45 @@ static int choose(const char *given, const char *const *names, const char *subje
 	return given ? name_parse(names, bytes_of(given), subject, err) : fallback;
 }
 
+static bool ends_in(const char *path, const char *extension)
+{
+	const char *dot = path ? strrchr(path_base(path), '.') : NULL;
+
+	return dot && strcasecmp(dot + 1, extension) == 0;
+}
+
+static int emit_of(const char *output)
+{
+	for (int emit = 0; emit_names[emit]; emit++)
+		if (ends_in(output, emit_names[emit]))
+			return emit;
+	return JITD_EMIT_CUBIN;
+}
+
+/* A PTX module starts with its version. */
+static int language_of(const char *path, const struct blob *source)
+{
+	if (!source || ends_in(path, "ptx"))
+		return JITD_PTX;
+	return !ends_in(path, "cu") && ptx_header_value(blob_bytes(source), ".version").size
+		       ? JITD_PTX
+		       : JITD_CUDA;
+}
+
 int kernel_request(const struct arguments *arguments, struct jitd_request *request,
 		   struct blob **source, struct error *err)
 {
-	int emit = choose(arguments->emit, emit_names, "--emit", JITD_EMIT_CUBIN, err);
+	int emit = choose(arguments->emit, emit_names, "--emit", emit_of(arguments->output), err);
+	int language = choose(arguments->language, language_names, "--language", 0, err);
 	int load = choose(arguments->load, load_names, "--load", JITD_LOAD_AUTO, err);
 
 	*source = NULL;
-	if (emit < 0 || load < 0)
+	if (emit < 0 || load < 0 || language < 0)
 		return -1;
-	if (same_file(arguments->operand, arguments->output))
+	if (arguments->depfile && !arguments->output)
+		return FAIL(err, JITD_INVALID, "--depfile needs -o, the target of its rule");
+	if (same_file(arguments->operand, arguments->output) ||
+	    same_file(arguments->operand, arguments->depfile))
 		return FAIL(err, JITD_INVALID, "the output would overwrite the input, %s",
 			    arguments->operand);
 	if (arguments->operand && read_source(arguments->operand, source, err) < 0)
@@ -68,6 +104,9 @@ int kernel_request(const struct arguments *arguments, struct jitd_request *reque
 		.source = *source ? (*source)->data : "",
 		.source_size = *source ? (*source)->size : 0,
 		.name = arguments->operand,
+		.language = (enum jitd_language)(
+			arguments->language ? language : language_of(arguments->operand, *source)),
+		.name_expressions = arguments->expressions,
 		.emit = (enum jitd_emit)emit,
 		.load = (enum jitd_load)load,
 		.options = arguments->options,

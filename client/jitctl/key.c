@@ -7,12 +7,13 @@ static int read_options(const struct jitd_request *request, struct option_set *s
 {
 	struct bytes options = bytes_of(request->options ? request->options : "");
 	struct text flags = { 0 };
+	enum jitd_emit emit = request->emit;
 	bool ok = (options_are_flags(options) || options_add_string(set, options, err) == 0) &&
 		  request_flags(request, &flags, err) == 0 &&
 		  options_add_flags(set, text_bytes(&flags), err) == 0;
 
 	text_fini(&flags);
-	return ok ? options_resolve(set, err) : -1;
+	return ok && options_settle_emit(set, &emit, err) == 0 ? options_resolve(set, err) : -1;
 }
 
 /* Only the daemon knows its GPU. */
@@ -59,9 +60,16 @@ static int run(const struct arguments *arguments, struct session *session, struc
 		return -1;
 	options_init(&set, request.language);
 
-	bool ok = read_options(&request, &set, err) == 0 &&
-		  settle_target(&request, session, &set, err) == 0;
+	bool ok = read_options(&request, &set, err) == 0;
 
+	/* With nothing to tell the language by, options that are not the assembler's may be
+	 * NVRTC's. */
+	if (!ok && !arguments->operand && !arguments->language) {
+		options_fini(&set);
+		options_init(&set, request.language = JITD_CUDA);
+		ok = read_options(&request, &set, err) == 0;
+	}
+	ok = ok && settle_target(&request, session, &set, err) == 0;
 	if (ok)
 		print_key(&set, arguments->json);
 	options_fini(&set);

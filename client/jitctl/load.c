@@ -36,6 +36,9 @@ static int run(const struct arguments *arguments, struct session *session, struc
 	request.load = JITD_LOAD_ALWAYS;
 
 	bool is_ptx = ptx_header_value(request_source(&request), ".version").size > 0;
+
+	request.language = JITD_PTX;
+
 	const struct call_spec spec = { is_ptx ? "compile" : "load", &request, !is_ptx, true };
 	struct jitd_result *result = ask_daemon(session, &spec, err);
 	int status = result ? status_info(jitd_result_status(result))->exit_code : -1;

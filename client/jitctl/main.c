@@ -21,7 +21,9 @@ enum {
 	ARCH,
 	EMIT,
 	LOAD,
-	OPTIONS
+	OPTIONS,
+	DEPFILE,
+	EXPRESSION
 };
 
 static const struct option long_options[] = {
@@ -33,6 +35,9 @@ static const struct option long_options[] = {
 	{ "emit", required_argument, NULL, EMIT },
 	{ "load", required_argument, NULL, LOAD },
 	{ "options", required_argument, NULL, OPTIONS },
+	{ "depfile", required_argument, NULL, DEPFILE },
+	{ "name-expression", required_argument, NULL, EXPRESSION },
+	{ "language", required_argument, NULL, 'x' },
 	{ "output", required_argument, NULL, 'o' },
 	{ 0 },
 };
@@ -40,7 +45,7 @@ static const struct option long_options[] = {
 struct parse {
 	struct arguments arguments;
 	const struct command *command;
-	size_t flag_count;
+	size_t flag_count, expression_count;
 	const char *kernel_option; /* one that was given */
 	bool help, version;
 };
@@ -93,50 +98,58 @@ static void add_flag(struct parse *parse, const char *flag, const char *value)
 		parse->arguments.flags[parse->flag_count++] = value;
 }
 
-static int take_option(struct parse *parse, int option, const char *word, struct error *err)
+/* Where the value of an option goes, if that is all there is to it. */
+static const char **place_of(struct parse *parse, int option)
 {
 	struct arguments *arguments = &parse->arguments;
 
-	if (option > FIRST_KERNEL_OPTION || option == 'o')
-		parse->kernel_option = word;
 	switch (option) {
-	case OPERAND:
-		return take_operand(parse, optarg, err);
 	case SOCKET:
-		arguments->socket = optarg;
-		return 0;
-	case JSON:
-		arguments->json = true;
-		return 0;
-	case 'h':
-		parse->help = true;
-		return 0;
-	case VERSION:
-		parse->version = true;
-		return 0;
-	case ARCH:
-		add_flag(parse, "-arch", optarg);
-		return 0;
+		return &arguments->socket;
 	case EMIT:
-		arguments->emit = optarg;
-		return 0;
+		return &arguments->emit;
 	case LOAD:
-		arguments->load = optarg;
-		return 0;
+		return &arguments->load;
 	case OPTIONS:
-		if (arguments->options)
-			return FAIL(err, JITD_INVALID, "--options may be given only once");
-		arguments->options = optarg;
-		return 0;
+		return &arguments->options;
+	case DEPFILE:
+		return &arguments->depfile;
+	case EXPRESSION:
+		return &arguments->expressions[parse->expression_count++];
 	case 'o':
-		arguments->output = optarg;
-		return 0;
-	case ':':
-		return FAIL(err, JITD_INVALID, "%s needs a value", word);
+		return &arguments->output;
+	case 'x':
+		return &arguments->language;
 	default:
+		return NULL;
+	}
+}
+
+static int take_option(struct parse *parse, int option, const char *word, struct error *err)
+{
+	const char **place = place_of(parse, option);
+
+	if (option > FIRST_KERNEL_OPTION || (option < SOCKET && strchr("oxIDU", option)))
+		parse->kernel_option = word;
+	if (option == OPTIONS && parse->arguments.options)
+		return FAIL(err, JITD_INVALID, "--options may be given only once");
+	if (place)
+		*place = optarg;
+	else if (option == OPERAND)
+		return take_operand(parse, optarg, err);
+	else if (option == ARCH)
+		add_flag(parse, "-arch", optarg);
+	else if (option == 'I' || option == 'D' || option == 'U')
+		add_flag(parse, option == 'I' ? "-I" : option == 'D' ? "-D" : "-U", optarg);
+	else if (option == ':')
+		return FAIL(err, JITD_INVALID, "%s needs a value", word);
+	else if (option == '?')
 		return FAIL(err, JITD_INVALID,
 			    "unknown option '%s'; the compiler's own flags go after --", word);
-	}
+	parse->arguments.json |= option == JSON;
+	parse->help |= option == 'h';
+	parse->version |= option == VERSION;
+	return 0;
 }
 
 static int parse_arguments(int argc, char **argv, struct parse *parse, struct error *err)
@@ -146,7 +159,8 @@ static int parse_arguments(int argc, char **argv, struct parse *parse, struct er
 
 	/* After a mistake the rest is still read, for a --json that says how to report it. */
 	for (int at = optind, option;
-	     (option = getopt_long(argc, argv, "-:ho:", long_options, NULL)) != -1; at = optind)
+	     (option = getopt_long(argc, argv, "-:ho:x:I:D:U:", long_options, NULL)) != -1;
+	     at = optind)
 		result |= take_option(parse, option, argv[at], result ? &later : err);
 	for (; optind < argc; optind++) {
 		parse->kernel_option = argv[optind];
@@ -202,15 +216,18 @@ static int report_error(const struct error *err, bool json)
 
 int main(int argc, char **argv)
 {
-	struct parse parse = { .arguments.flags = calloc(2 * (size_t)argc + 1, sizeof(char *)) };
+	/* Each word gives at most two flags, or one name expression. */
+	const char **words = calloc(3 * (size_t)argc + 2, sizeof(char *));
+	struct parse parse = {
+		.arguments = { .flags = words, .expressions = words ? words + 2 * argc + 1 : NULL }
+	};
 	struct error err;
-	int status = parse.arguments.flags ? parse_arguments(argc, argv, &parse, &err)
-					   : FAIL_NO_MEMORY(&err);
+	int status = words ? parse_arguments(argc, argv, &parse, &err) : FAIL_NO_MEMORY(&err);
 
 	if (status == 0)
 		status = run(&parse, &err);
 	if (status < 0)
 		status = report_error(&err, parse.arguments.json);
-	free(parse.arguments.flags);
+	free(words);
 	return fflush(stdout) == 0 || status ? status : EX_IOERR;
 }

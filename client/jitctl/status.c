@@ -11,6 +11,7 @@ static void print_path(const char *label, const char *path)
 static void print(const json_t *status)
 {
 	const json_t *ptx = json_object_get(status, "ptx_compiler");
+	const json_t *nvrtc = json_object_get(status, "nvrtc");
 	const json_t *gpus = json_object_get(status, "gpu");
 	const json_t *gpu;
 	size_t i;
@@ -21,6 +22,12 @@ static void print(const json_t *status)
 	print_path("cache", json_text(status, "cache_dir"));
 	printf("%-10s CUDA %s, for PTX up to %s\n", "assembler", json_text(ptx, "version"),
 	       json_text(ptx, "ptx_version"));
+	if (json_is_object(nvrtc))
+		printf("%-10s %s, with %lld sets of warm headers\n", "NVRTC",
+		       json_text(nvrtc, "version"),
+		       json_int(json_object_get(status, "warm_headers"), "ready"));
+	else
+		print_path("NVRTC", json_text(status, "nvrtc_error"));
 	json_array_foreach(json_object_get(gpus, "gpus"), i, gpu)
 		printf("%-10s %s, sm_%lld, driver %s\n", "GPU", json_text(gpu, "name"),
 		       json_int(gpu, "capability"), json_text(gpus, "driver"));

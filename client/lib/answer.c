@@ -1,36 +1,148 @@
 #include "client/lib/answer.h"
 
-static void send_source(struct wire *wire, const struct message *question,
-			const struct jitd_request *request, struct text *line)
-{
-	const struct slice source = { .bytes = request_source(request) };
+#include <errno.h>
 
-	message_begin_result(line, question->id);
-	text_add(line, "{\"attachment\":0}");
-	message_end(line, &source, 1);
-	wire_add(wire, line, &source, 1);
+#include "protocol/facts.h"
+#include "protocol/places.h"
+
+struct answer {
+	const struct message *question;
+	const struct jitd_request *request;
+	const char *working_folder;
+	struct text line;
+	struct slice attachment; /* is sent if it has data */
+};
+
+static int give_source(struct answer *answer, struct error *err)
+{
+	const struct bytes input = span_member(answer->question->params, "input");
+	uint64_t index = 0;
+
+	if (span_number(input, &index) && index > answer->request->header_count)
+		return FAIL(err, JITD_INVALID, "the request has no input %lu", index);
+	answer->attachment.bytes = index ? request_header(answer->request, index - 1)
+					 : request_source(answer->request);
+	text_add(&answer->line, "{\"attachment\":0}");
+	return 0;
+}
+
+static int give_digest(struct answer *answer, struct error *err)
+{
+	(void)err;
+	text_add(&answer->line, "{");
+	request_write_digest(request_source(answer->request), &answer->line);
+	text_add(&answer->line, "}");
+	return 0;
+}
+
+/* The process may have changed its folder since the call. Returns the length of what was put
+ * before. */
+static size_t locate(const struct answer *answer, struct bytes json, struct text *path)
+{
+	text_truncate(path, 0);
+	if (!bytes_start_with(json, "\"/") && answer->working_folder) {
+		text_add(path, answer->working_folder);
+		text_add(path, "/");
+	}
+
+	size_t added = path->size;
+
+	span_string(json, path);
+	return added;
+}
+
+static int give_facts(struct answer *answer, struct error *err)
+{
+	const bool with_digests =
+		bytes_are(span_member(answer->question->params, "digests"), "true");
+	struct span_walk walk = span_walk(span_member(answer->question->params, "paths"), '[');
+	struct text path = { 0 };
+
+	text_add(&answer->line, "[");
+	for (struct bytes item; span_next(&walk, NULL, &item);) {
+		locate(answer, item, &path);
+
+		const struct fact fact = fact_of(text_string(&path), with_digests);
+
+		text_add_comma(&answer->line);
+		fact_write(&fact, &answer->line);
+	}
+	text_add(&answer->line, "]");
+
+	int result = path.failed ? FAIL_NO_MEMORY(err) : 0;
+
+	text_fini(&path);
+	return result;
+}
+
+static int give_file(struct answer *answer, struct error *err)
+{
+	struct text path = { 0 };
+	uint64_t max_size = 0;
+	struct fact fact;
+	int result = 0;
+	const size_t added = locate(answer, span_member(answer->question->params, "path"), &path);
+
+	span_number(span_member(answer->question->params, "max_size"), &max_size);
+
+	struct blob *content = fact_read(text_string(&path), max_size, &fact);
+
+	if (content) {
+		answer->attachment = blob_slice(content);
+		text_add(&answer->line, "{\"stamp\":");
+		fact_write(&fact, &answer->line);
+		text_add(&answer->line, "}");
+	} else if (errno == EFBIG) {
+		result = FAIL(err, JITD_LIMIT, "with %s the request is larger than limits.request",
+			      text_string(&path));
+	} else if (path.failed || (errno != ENOENT && errno != EACCES)) {
+		/* A passing fault must not be compiled as "no such file". */
+		result = FAIL(err, JITD_UNAVAILABLE, "cannot read %s: %s", text_string(&path),
+			      strerror(errno));
+	} else {
+		const size_t missing = fact_missing_folder(text_string(&path));
+
+		text_format(&answer->line, "{\"missing_folder\":%zu}",
+			    missing > added ? missing - added : 0);
+	}
+	text_fini(&path);
+	return result;
+}
+
+static int give(struct answer *answer, struct error *err)
+{
+	static const struct {
+		const char *method;
+		int (*give)(struct answer *answer, struct error *err);
+		bool reads_files;
+	} methods[] = { { "source", give_source },
+			{ "digest", give_digest },
+			{ "files", give_facts, true },
+			{ "file", give_file, true } };
+
+	for (size_t i = 0; answer->request && answer->request->source && i < COUNT(methods); i++)
+		if (bytes_are(answer->question->method, methods[i].method) &&
+		    (!methods[i].reads_files || request_has_files(answer->request)))
+			return methods[i].give(answer, err);
+	return FAIL(err, JITD_INVALID, "the client has no answer to '%.*s'",
+		    BYTES_ARGS(answer->question->method));
 }
 
 void answer_question(struct wire *wire, const struct message *question,
-		     const struct jitd_request *request)
+		     const struct jitd_request *request, const char *working_folder)
 {
-	struct text line = { 0 };
+	struct answer answer = { question, request, working_folder };
 	struct error err;
 
-	if (request && request->source && bytes_are(question->method, "source")) {
-		send_source(wire, question, request, &line);
-	} else if (request && request->source && bytes_are(question->method, "digest")) {
-		message_begin_result(&line, question->id);
-		text_add(&line, "{");
-		request_write_digest(request, &line);
-		text_add(&line, "}");
-		message_end(&line, NULL, 0);
-		wire_add(wire, &line, NULL, 0);
+	message_begin_result(&answer.line, question->id);
+	if (give(&answer, &err) < 0) {
+		text_truncate(&answer.line, 0);
+		message_write_error(&answer.line, question->id, status_info(err.status)->rpc_code,
+				    &err);
 	} else {
-		error_set(&err, JITD_INVALID, "the client has no answer to '%.*s'",
-			  BYTES_ARGS(question->method));
-		message_write_error(&line, question->id, RPC_NO_METHOD, &err);
-		wire_add(wire, &line, NULL, 0);
+		message_end(&answer.line, &answer.attachment, answer.attachment.bytes.data != NULL);
 	}
-	text_fini(&line);
+	wire_add(wire, &answer.line, &answer.attachment, answer.attachment.bytes.data != NULL);
+	blob_unref(answer.attachment.owner);
+	text_fini(&answer.line);
 }

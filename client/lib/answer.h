@@ -6,4 +6,4 @@
 
 /* `request` is NULL if the question is about none that is open. */
 void answer_question(struct wire *wire, const struct message *question,
-		     const struct jitd_request *request);
+		     const struct jitd_request *request, const char *working_folder);

@@ -35,6 +35,10 @@ int request_adopt(const struct jitd_request *given, struct jitd_request *out, st
 	    !is_named(load_names, out->load))
 		return FAIL(err, JITD_INVALID,
 			    "the request's language, emit or load is out of range");
+	for (size_t i = 0; i < out->header_count; i++)
+		if (!out->headers || !out->headers[i].name || !out->headers[i].source)
+			return FAIL(err, JITD_INVALID,
+				    "header %zu of the request lacks its name or source", i);
 	if (!out->source_size)
 		out->source_size = strlen(out->source);
 	return 0;
@@ -113,6 +117,12 @@ static int write_options(const struct jitd_request *request, struct text *out, s
 	int result = request_flags(request, &words, err);
 	struct bytes rest = text_bytes(&words);
 
+	/* JSON would carry other bytes as U+FFFD, and so name another folder or define another
+	 * macro. */
+	if (result == 0 &&
+	    (!is_utf8(rest) || !is_utf8(bytes_of(request->options ? request->options : "")) ||
+	     (request_has_files(request) && request->name && !is_utf8(bytes_of(request->name)))))
+		result = FAIL(err, JITD_INVALID, "the options and the source's path must be UTF-8");
 	if (request->options && !options_are_flags(bytes_of(request->options)))
 		text_add_string_member(out, "options", request->options);
 	if (words.size) {
@@ -127,9 +137,9 @@ static int write_options(const struct jitd_request *request, struct text *out, s
 	return result;
 }
 
-void request_write_digest(const struct jitd_request *request, struct text *out)
+void request_write_digest(struct bytes bytes, struct text *out)
 {
-	const struct digest digest = digest_of(request_source(request));
+	const struct digest digest = digest_of(bytes);
 
 	text_add_digest_member(out, "sha256", &digest);
 }
@@ -149,18 +159,45 @@ static void write_source(const struct call_spec *spec, struct text *out)
 
 		text_add_string_member(out, "umac", fingerprint.text);
 	} else {
-		request_write_digest(request, out);
+		request_write_digest(request_source(request), out);
 	}
 	if (request->source_size > LEAST_LIMIT)
 		text_add_number_member(out, "size", request->source_size);
 
-	struct bytes target = ptx_header_value(request_source(request), ".target");
+	struct bytes target = request->language == JITD_PTX
+				      ? ptx_header_value(request_source(request), ".target")
+				      : bytes_of("");
 
 	if (target.size && target.size < sizeof(struct arch_name)) {
 		text_add(out, ",\"target\":");
 		text_add_json(out, target);
 	}
 	text_add(out, "}");
+}
+
+static void write_cuda_params(const struct call_spec *spec, struct text *out)
+{
+	const struct jitd_request *request = spec->request;
+
+	if (request_has_files(request))
+		text_add(out, ",\"files\":true");
+	if (spec->working_folder)
+		text_add_string_member(out, "cwd", spec->working_folder);
+	if (spec->dependencies)
+		text_add(out, ",\"dependencies\":true");
+	for (size_t i = 0; i < request->header_count; i++) {
+		text_add(out, i ? "" : ",\"headers\":{");
+		text_add_key(out, request->headers[i].name);
+		text_add(out, "{");
+		request_write_digest(request_header(request, i), out);
+		text_add_number_member(out, "input", i + 1);
+		text_add(out, i + 1 < request->header_count ? "}" : "}}");
+	}
+	for (const char *const *each = request->name_expressions; each && *each; each++) {
+		text_add(out, each == request->name_expressions ? ",\"name_expressions\":[" : ",");
+		text_add_json(out, bytes_of(*each));
+		text_add(out, each[1] ? "" : "]");
+	}
 }
 
 int request_write_params(const struct call_spec *spec, struct text *out, struct error *err)
@@ -173,6 +210,7 @@ int request_write_params(const struct call_spec *spec, struct text *out, struct 
 	if (request && !spec->source_only) {
 		if (write_options(request, out, err) < 0)
 			return -1;
+		write_cuda_params(spec, out);
 		if (request->name)
 			text_add_string_member(out, "name", request->name);
 		if (request->language)

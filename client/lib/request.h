@@ -10,6 +10,8 @@ struct call_spec {
 	const struct jitd_request *request; /* NULL for a method without params */
 	bool source_only;                   /* the method takes nothing else */
 	bool no_output;
+	bool dependencies;
+	const char *working_folder;
 	const struct digest *secret; /* names the source by its fingerprint, if set */
 };
 
@@ -20,7 +22,7 @@ int request_adopt(const struct jitd_request *given, struct jitd_request *out, st
 int request_write_params(const struct call_spec *spec, struct text *out, struct error *err);
 
 /* Appends the member `sha256`. */
-void request_write_digest(const struct jitd_request *request, struct text *out);
+void request_write_digest(struct bytes bytes, struct text *out);
 
 /* Appends all flags, each with a NUL: those of `options` if it is spelled so, then `flags`. */
 int request_flags(const struct jitd_request *request, struct text *words, struct error *err);
@@ -28,4 +30,17 @@ int request_flags(const struct jitd_request *request, struct text *words, struct
 static inline struct bytes request_source(const struct jitd_request *request)
 {
 	return (struct bytes){ request->source, request->source_size };
+}
+
+static inline struct bytes request_header(const struct jitd_request *request, size_t index)
+{
+	const struct jitd_header *header = &request->headers[index];
+
+	return header->source_size ? (struct bytes){ header->source, header->source_size }
+				   : bytes_of(header->source);
+}
+
+static inline bool request_has_files(const struct jitd_request *request)
+{
+	return request->language == JITD_CUDA && !request->no_files;
 }

@@ -85,6 +85,12 @@ const char *jitd_result_log(struct jitd_result *result)
 	return json_text(result_tree(result), "log");
 }
 
+const char *jitd_result_lowered_name(struct jitd_result *result, const char *expression)
+{
+	return json_string_value(
+		json_object_get(json_object_get(result_tree(result), "lowered_names"), expression));
+}
+
 const char *jitd_result_message(struct jitd_result *result)
 {
 	if (!result)

@@ -30,6 +30,7 @@ struct exchange {
 	uint64_t id;
 	struct jitd_request request;
 	struct text line;
+	char *working_folder;
 	unsigned losses; /* of the connection, which this request may have caused */
 	struct jitd_result *result;
 	jitd_callback *callback;
@@ -97,6 +98,7 @@ void session_run_callbacks(struct session *session)
 		else
 			jitd_result_free(exchange->result);
 		text_fini(&exchange->line);
+		free(exchange->working_folder);
 		free(exchange);
 	}
 }
@@ -148,6 +150,8 @@ static int write_line(struct session *session, struct exchange *exchange, struct
 			return -1;
 		spec.request = &exchange->request;
 	}
+	if (exchange->request.language == JITD_CUDA)
+		spec.working_folder = exchange->working_folder = get_current_dir_name();
 	if (exchange->request.source_size >= LARGE_SOURCE)
 		spec.secret = secret_for(session, exchange->request.source_size);
 	message_begin_request(&exchange->line, exchange->id, spec.method);
@@ -267,7 +271,8 @@ static bool take_message(struct session *session, struct message *message)
 	struct error err;
 
 	if (usable && message->method.size) {
-		answer_question(&session->wire, message, exchange ? &exchange->request : NULL);
+		answer_question(&session->wire, message, exchange ? &exchange->request : NULL,
+				exchange ? exchange->working_folder : NULL);
 	} else if (usable && exchange) {
 		end(session, exchange, result_from_reply(message));
 		return true;

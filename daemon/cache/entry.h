@@ -15,6 +15,7 @@ enum entry_part {
 	PART_LOG,
 	PART_VERBOSE_LOG,
 	PART_FIELDS, /* JSON about the output, in the form in which it goes into a reply */
+	PART_MANIFEST,
 	PART_COUNT,
 };
 

@@ -21,6 +21,7 @@ struct job {
 		JOB_ASKING,
 		JOB_RUNNING
 	} state;
+	bool uses_cache;
 	struct ticket *tickets;
 	struct ticket *supplier; /* whose work runs */
 	struct store_op *read;
@@ -37,9 +38,7 @@ static void job_free(struct job *job)
 	HASH_DEL(jobs, job);
 	task_forget(&job->task);
 	store_release(job->read);
-	pool_cancel(&job->run);
-	work_fini(&job->run.work);
-	entry_fini(&job->run.entry);
+	run_fini(&job->run);
 	free(job);
 }
 
@@ -49,16 +48,20 @@ static void finish(struct job *job)
 	struct ticket *ticket;
 
 	/* If the supplier has left, the compile counts as the next caller's. */
-	if (!job->supplier)
-		job->supplier = job->tickets;
+	const struct ticket *payer = job->supplier ? job->supplier : job->tickets;
+
 	DL_FOREACH(job->tickets, ticket) {
 		ticket->job = NULL;
 		ticket->state = TICKET_DONE;
 		ticket->entry = entry_ref(&job->run.entry);
 		ticket->spent_us = clock_us() - ticket->opened_us;
 		ticket->origin = job->state == JOB_READING ? FROM_DISK
-				 : ticket == job->supplier ? FROM_RUN
+				 : ticket == payer         ? FROM_RUN
 							   : FROM_JOINED;
+		ticket->supplied = ticket == job->supplier;
+		ticket->user = job->run.work.user;
+		ticket->keep = job->run.keep;
+		memcpy(ticket->remark, job->run.remark, sizeof(ticket->remark));
 		if (!job->run.entry.blob) {
 			ticket->error = allocate(sizeof(*ticket->error));
 			*ticket->error = job->run.error;
@@ -80,6 +83,34 @@ static void ask_next(struct job *job)
 	}
 }
 
+/* Stops the run, and offers the job to the others first. */
+static void withdraw(struct job *job)
+{
+	struct ticket *supplier = job->supplier;
+
+	if (supplier) {
+		DL_DELETE(job->tickets, supplier);
+		DL_APPEND(job->tickets, supplier);
+	}
+	job->supplier = NULL;
+	job->state = JOB_ASKING;
+	run_fini(&job->run);
+	if (job->tickets)
+		ask_next(job);
+	else
+		job_free(job);
+}
+
+/* A stalled supplier keeps only a worker that it has already, and only while nobody else waits. */
+static bool is_held_up(const struct job *job)
+{
+	const struct ticket *supplier = job->supplier;
+
+	return supplier && supplier->is_stalled &&
+	       (job->run.place.turn || (job->run.question && job->tickets->next)) &&
+	       supplier->is_stalled(supplier);
+}
+
 static void advance(struct task *task)
 {
 	struct job *job = CONTAINER(task, struct job, task);
@@ -94,9 +125,13 @@ static void advance(struct task *task)
 		job->state = JOB_ASKING;
 		ask_next(job);
 	} else if (job->run.done) {
-		if (job->run.entry.blob)
+		if (job->run.entry.blob && job->uses_cache)
 			cache_put(&job->key, &job->run.entry, job->run.keep);
 		finish(job);
+	} else if (job->run.question && job->supplier) {
+		task_wake(job->supplier->task);
+	} else if (job->run.question) {
+		withdraw(job);
 	}
 }
 
@@ -108,6 +143,8 @@ static void on_watch(uv_timer_t *timer)
 	HASH_ITER(hh, jobs, job, next) {
 		if (job->state == JOB_ASKING)
 			ask_next(job);
+		else if (is_held_up(job))
+			withdraw(job);
 		else if (!job->tickets && loop_now() - job->orphaned_at >= ORPHAN_MS)
 			job_free(job);
 	}
@@ -115,29 +152,53 @@ static void on_watch(uv_timer_t *timer)
 		uv_timer_stop(timer);
 }
 
-void ticket_open(struct ticket *ticket, const struct digest *key, struct task *task)
+static void enter(struct ticket *ticket, bool uses_cache)
 {
-	const struct entry *entry = cache_find(key);
 	struct job *job;
 
-	*ticket = (struct ticket){ .state = TICKET_DONE, .key = *key, .task = task };
-	if (entry) {
-		ticket->entry = entry_ref(entry);
-		return;
-	}
-	HASH_FIND(hh, jobs, key, sizeof(*key), job);
+	HASH_FIND(hh, jobs, &ticket->key, sizeof(ticket->key), job);
+	ticket->state = job || uses_cache ? TICKET_WAITING : TICKET_ASKED;
 	if (!job) {
 		job = allocate(sizeof(*job));
 		job->task.run = advance;
-		job->key = *key;
-		HASH_ADD(hh, jobs, key, sizeof(*key), job);
+		job->key = ticket->key;
+		job->uses_cache = uses_cache;
+		job->state = uses_cache ? JOB_READING : JOB_ASKING;
+		HASH_ADD(hh, jobs, key, sizeof(job->key), job);
 		task_wake(&job->task);
 		timer_repeat(&watch_timer, on_watch, WATCH_MS);
 	}
-	ticket->state = TICKET_WAITING;
 	ticket->opened_us = clock_us();
 	ticket->job = job;
 	DL_APPEND(job->tickets, ticket);
+}
+
+void ticket_open(struct ticket *ticket, const struct digest *key, struct task *task)
+{
+	const struct entry *entry = cache_find(key);
+
+	*ticket = (struct ticket){ .state = TICKET_DONE, .key = *key, .task = task };
+	if (entry)
+		ticket->entry = entry_ref(entry);
+	else
+		enter(ticket, true);
+}
+
+void ticket_join(struct ticket *ticket, const struct digest *key, struct task *task,
+		 bool (*is_stalled)(const struct ticket *ticket))
+{
+	*ticket = (struct ticket){ .key = *key, .task = task, .is_stalled = is_stalled };
+	enter(ticket, false);
+}
+
+const struct message *ticket_question(const struct ticket *ticket)
+{
+	return ticket->job && ticket->job->supplier == ticket ? ticket->job->run.question : NULL;
+}
+
+void ticket_answer(struct ticket *ticket, const struct message *answer)
+{
+	pool_answer(&ticket->job->run, answer);
 }
 
 void ticket_submit(struct ticket *ticket, struct work *work)
@@ -171,6 +232,8 @@ static void leave(struct job *job, struct ticket *ticket, bool cancel)
 		job_free(job);
 	else if (ticket->state == TICKET_ASKED)
 		ask_next(job);
+	else if (job->run.question)
+		task_wake(&job->task);
 }
 
 void ticket_close(struct ticket *ticket, bool cancel)

@@ -26,6 +26,13 @@ struct ticket {
 	struct entry entry;
 	enum origin origin;
 	uint64_t opened_us, spent_us;
+	/* About the run, if there was one. */
+	bool supplied; /* it was this ticket's work, to the end */
+	uid_t user;
+	enum keep keep;
+	char remark[sizeof(((struct run *)NULL)->remark)];
+
+	bool (*is_stalled)(const struct ticket *ticket);
 
 	struct task *task;
 	struct job *job;
@@ -35,6 +42,17 @@ struct ticket {
 
 /* `task` is woken whenever the state changes later. */
 void ticket_open(struct ticket *ticket, const struct digest *key, struct task *task);
+
+/*
+ * Shares a run without the cache, for a result whose key is known only afterwards. When the holder
+ * `is_stalled`, and so would not answer the worker's questions, the job goes to another.
+ */
+void ticket_join(struct ticket *ticket, const struct digest *key, struct task *task,
+		 bool (*is_stalled)(const struct ticket *ticket));
+
+/* The question of the worker that has this ticket's work, or NULL. */
+const struct message *ticket_question(const struct ticket *ticket);
+void ticket_answer(struct ticket *ticket, const struct message *answer);
 
 /* Takes over `work`. */
 void ticket_submit(struct ticket *ticket, struct work *work);

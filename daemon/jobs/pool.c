@@ -3,7 +3,7 @@
 #include "daemon/jobs/worker.h"
 #include "daemon/settings.h"
 
-/* The compilers share one lane, and the loader has its own. */
+/* The compilers share one lane. The loader and background work each have their own. */
 struct lane {
 	struct task task;
 	struct queue queue;
@@ -15,14 +15,19 @@ static void schedule(struct task *task);
 
 static struct lane compile_lane = { .task.run = schedule };
 static struct lane gpu_lane = { .task.run = schedule };
+static struct lane background_lane = { .task.run = schedule };
 
 static struct lane *lane_of(const struct run *run)
 {
+	if (run->work.in_background)
+		return &background_lane;
 	return run->work.tool->uses_gpu ? &gpu_lane : &compile_lane;
 }
 
 static unsigned slots_of(const struct lane *lane)
 {
+	if (lane == &background_lane)
+		return (unsigned)(settings.jobs_workers + 3) / 4;
 	return lane == &gpu_lane ? 1 : (unsigned)settings.jobs_workers;
 }
 
@@ -39,7 +44,9 @@ static void leave_lane(struct run *run)
 	queue_remove(&lane->queue, &run->place);
 	if (lane->starting == run)
 		lane->starting = NULL;
-	lane->used -= run->slots;
+	lane->used -= run->paused ? 0 : run->slots;
+	message_free(run->question);
+	run->question = NULL;
 	lane->running -= run->slots > 0;
 	run->slots = 0;
 	run->done = true;
@@ -59,6 +66,27 @@ void pool_finish(struct run *run)
 {
 	leave_lane(run);
 	task_wake(run->task);
+}
+
+void pool_pause(struct run *run)
+{
+	if (run->paused)
+		return;
+	run->paused = true;
+	lane_of(run)->used -= run->slots;
+	task_wake(&lane_of(run)->task);
+}
+
+void pool_answer(struct run *run, const struct message *answer)
+{
+	/* It goes on at once, even if its slots are taken: the lane starts nothing until they are
+	 * back. */
+	if (run->paused)
+		lane_of(run)->used += run->slots;
+	run->paused = false;
+	worker_answer(run->worker, answer);
+	message_free(run->question);
+	run->question = NULL;
 }
 
 static enum progress start(struct lane *lane, struct run *run)
@@ -81,7 +109,8 @@ static enum progress start(struct lane *lane, struct run *run)
 	lane->running++;
 	if (work->counter)
 		++*work->counter;
-	return worker_begin(run, slots_of(lane), &run->error);
+	return worker_begin(run, lane == &gpu_lane ? 1 : (unsigned)settings.jobs_workers,
+			    &run->error);
 }
 
 static void schedule(struct task *task)

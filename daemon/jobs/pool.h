@@ -8,6 +8,12 @@ void pool_submit(struct run *run);
 /* Takes a run back, killing its worker if it has one. Does nothing for one that is done. */
 void pool_cancel(struct run *run);
 
+/* Passes a client's answer to the worker that asked. */
+void pool_answer(struct run *run, const struct message *answer);
+
+/* For worker.c: the run has waited long for an answer, so others may have its slots. */
+void pool_pause(struct run *run);
+
 /* For worker.c: the run has its entry or its error. */
 void pool_finish(struct run *run);
 

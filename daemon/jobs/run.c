@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "daemon/jobs/pool.h"
+
 void work_add_input(struct work *work, struct slice input)
 {
 	struct slice *grown = array_grow(work->inputs, work->input_count, sizeof(*grown));
@@ -22,4 +24,12 @@ void work_fini(struct work *work)
 	free(work->inputs);
 	text_fini(&work->params);
 	*work = (struct work){ 0 };
+}
+
+void run_fini(struct run *run)
+{
+	pool_cancel(run);
+	work_fini(&run->work);
+	entry_fini(&run->entry);
+	*run = (struct run){ 0 };
 }

@@ -16,6 +16,7 @@ struct work {
 	size_t input_count;
 	unsigned threads; /* as many as it could use; 0 means 1 */
 	uid_t user;
+	bool in_background; /* nobody waits for it, so it takes no slot */
 };
 
 void work_add_input(struct work *work, struct slice input);
@@ -23,14 +24,21 @@ void work_fini(struct work *work);
 
 struct run {
 	struct work work;
-	struct task *task; /* woken when it is done */
+	struct task *task; /* woken when it is done, or has a question */
 	bool done;
 	struct entry entry; /* empty if there is an error */
 	enum keep keep;
+	char remark[16];
+	struct message *question; /* the worker waits for pool_answer() */
+	uint64_t asked_at;
 	struct error error;
 
 	struct queue_item place;
 	struct worker *worker;
 	unsigned slots;
+	bool paused; /* its slots are lent out while it waits for an answer */
 	uint64_t started;
 };
+
+/* Takes it out of the pool, and makes it new again. */
+void run_fini(struct run *run);

@@ -8,17 +8,24 @@
 #include "daemon/channel.h"
 #include "daemon/jobs/worker.h"
 #include "daemon/log.h"
+#include "daemon/settings.h"
 #include "daemon/worker/order.h"
+#include "protocol/facts.h"
 #include "protocol/places.h"
 
 enum {
 	RETRY_MS = 1000
 };
 
-struct tool ptx_tool = { .title = "the PTX compiler", .program = "jitd-worker", .argument = "ptx" };
+struct tool ptx_tool = { .title = "the PTX compiler",
+			 .program = "jitd-worker",
+			 .arguments = { "ptx" } };
+struct tool cuda_tool = { .title = "NVRTC",
+			  .program = "jitd-worker",
+			  .arguments = { "cuda", settings.cuda_root } };
 struct tool loader_tool = { .title = "the loader", .program = "jitd-loader", .uses_gpu = true };
 
-static struct tool *const tools[] = { &ptx_tool, &loader_tool };
+static struct tool *const tools[] = { &cuda_tool, &ptx_tool, &loader_tool };
 
 /* Freed when both of its handles have closed. */
 struct parent {
@@ -161,7 +168,8 @@ void tool_start(struct tool *tool)
 	const uv_process_options_t options = {
 		.exit_cb = on_exit_status,
 		.file = program.text,
-		.args = (char *[]){ program.text, (char *)tool->argument, NULL },
+		.args = (char *[]){ program.text, (char *)tool->arguments[0],
+				    (char *)tool->arguments[1], NULL },
 		.env = tool->uses_gpu ? NULL : variables,
 		.cwd = "/",
 		.flags = UV_PROCESS_DETACHED, /* a terminal's Ctrl-C is for the daemon alone */
@@ -170,6 +178,7 @@ void tool_start(struct tool *tool)
 	};
 	int status = uv_spawn(uv_default_loop(), &parent->process, &options);
 
+	tool->starts++;
 	parent->open_handles = 2;
 	parent->tool = tool;
 	tool->parent = parent;
@@ -204,8 +213,36 @@ enum progress tool_ready(struct tool *tool, struct task *task, struct error *err
 	return WAITING;
 }
 
+static bool was_replaced(const struct tool *tool)
+{
+	const char *path;
+	json_t *stamp;
+
+	json_object_foreach(json_object_get(tool->about, "libraries"), path, stamp) {
+		struct text quoted = { 0 };
+		struct fact fact;
+
+		text_add_json(&quoted, json_bytes(stamp));
+
+		bool same =
+			fact_parse(text_bytes(&quoted), &fact) && stamp_holds(path, &fact.stamp);
+
+		text_fini(&quoted);
+		if (!same)
+			return true;
+	}
+	return false;
+}
+
 enum progress tool_identify(struct tool *tool, struct task *task, struct error *err)
 {
+	if (was_replaced(tool)) {
+		log_line("%s has changed on disk; starting it again", tool->title);
+		if (tool->parent && tool->parent->ready)
+			go_down(tool->parent, NULL);
+		json_decref(tool->about);
+		tool->about = NULL;
+	}
 	return tool->about ? DONE : tool_ready(tool, task, err);
 }
 

@@ -14,23 +14,24 @@ struct parent;
 struct tool {
 	const char *title;   /* for messages */
 	const char *program; /* one of jitd's own */
-	const char *argument;
+	const char *arguments[2];
 	bool uses_gpu; /* runs one job at a time, outside the worker slots */
 
 	json_t *about;          /* what its parent said; NULL until then */
 	struct digest identity; /* of the code that will really run */
 	struct parent *parent;  /* NULL while it is down */
+	uint64_t starts;        /* of parents */
 	struct error error;     /* why it last failed to start */
 	uint64_t failed_at;
 };
 
-extern struct tool ptx_tool, loader_tool;
+extern struct tool cuda_tool, ptx_tool, loader_tool;
 
 /* Starts the parent, unless it is running. Cannot fail without tool_identify() saying so later. */
 void tool_start(struct tool *tool);
 void tools_stop(void);
 
-/* Done once `about` and `identity` are known. */
+/* Done once `about` and `identity` are known. Starts anew if its libraries have been replaced. */
 enum progress tool_identify(struct tool *tool, struct task *task, struct error *err);
 
 /* Done once the parent can fork. */

@@ -78,16 +78,40 @@ static void take_result(struct worker *worker, const struct message *message)
 		message_error(message, &run->error);
 	else if (span_number(span_member(message->result, "keep"), &keep) && keep <= KEEP_ALWAYS)
 		run->keep = (enum keep)keep;
+	snprintf(run->remark, sizeof(run->remark), "%.*s",
+		 BYTES_ARGS(span_unquote(span_member(message->result, "remark"))));
 	if (!run->entry.blob || span_member(message->result, "retire").size)
 		end(worker);
 	pool_finish(run);
+}
+
+void worker_answer(struct worker *worker, const struct message *answer)
+{
+	const size_t count = answer->attachment_count > 0;
+	const struct slice content =
+		count ? blob_slice(answer->attachments[0]) : (struct slice){ 0 };
+	struct text line = { 0 };
+
+	message_begin_result(&line, worker->run->question->id);
+	text_add_bytes(&line, answer->result);
+	message_end(&line, &content, count);
+	channel_send(&worker->channel, &line, &content, count);
+	text_fini(&line);
 }
 
 static void on_message(struct channel *channel, struct message *message)
 {
 	struct worker *worker = CONTAINER(channel, struct worker, channel);
 
-	if (worker->run)
+	struct run *run = worker->run;
+
+	if (run && message->method.size && !run->question) {
+		run->question = message;
+		run->asked_at = loop_now();
+		task_wake(run->task);
+		return;
+	}
+	if (run)
 		take_result(worker, message);
 	else
 		end(worker);
@@ -206,6 +230,9 @@ static void watch_time(struct worker *worker)
 		error_set(&worker->run->error, JITD_LIMIT, "%s ran longer than jobs.timeout (%g s)",
 			  worker->tool->title, (double)settings.jobs_timeout_ms / 1000);
 		stop_run(worker);
+	} else if (worker->run && worker->run->question &&
+		   loop_now() - worker->run->asked_at >= WATCH_MS) {
+		pool_pause(worker->run);
 	} else if (!worker->run &&
 		   (loop_now() - worker->idle_since >= idle_ms || worker->resident > GROWN_BYTES)) {
 		end(worker);
@@ -312,7 +339,8 @@ static struct worker *fork_worker(const struct work *work, struct error *err)
 int worker_begin(struct run *run, unsigned max_workers, struct error *err)
 {
 	const struct work *work = &run->work;
-	struct worker *worker = find_idle(work, max_workers);
+	/* Background work lowers its worker for good, so it leaves the warm ones alone. */
+	struct worker *worker = work->in_background ? NULL : find_idle(work, max_workers);
 	struct text line = { 0 };
 
 	if (worker)

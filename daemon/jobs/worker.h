@@ -6,6 +6,8 @@
 /* Starts a run on an idle worker of its user, or on a new one. Its tool keeps `max_workers`. */
 int worker_begin(struct run *run, unsigned max_workers, struct error *err);
 
+void worker_answer(struct worker *worker, const struct message *answer);
+
 /* Kills the worker, whose run is no longer wanted. */
 void worker_abandon(struct worker *worker);
 

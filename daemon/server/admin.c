@@ -5,6 +5,7 @@
 #include "daemon/cache/cache.h"
 #include "daemon/cache/memo.h"
 #include "daemon/counters.h"
+#include "daemon/headers/warm.h"
 #include "daemon/jobs/pool.h"
 #include "daemon/jobs/worker.h"
 #include "daemon/server/connection.h"
@@ -85,6 +86,8 @@ static enum progress status(struct call *call)
 	struct text *out = &call->reply;
 
 	AWAIT(tool_identify(&ptx_tool, &call->context.task, &call->context.error));
+	if (tool_identify(&cuda_tool, &call->context.task, &call->context.error) == WAITING)
+		return WAITING;
 	AWAIT(gpus_find(gpus, &call->context));
 	begin_with_versions(out);
 	text_add_number_member(out, "pid", (uint64_t)getpid());
@@ -92,6 +95,12 @@ static enum progress status(struct call *call)
 	text_add_string_member(out, "socket", server_info()->socket);
 	text_add_string_member(out, "cache_dir", server_info()->cache_folder);
 	write_json(out, "ptx_compiler", ptx_tool.about);
+	write_json(out, "nvrtc", cuda_tool.about);
+	if (!cuda_tool.about)
+		text_add_string_member(out, "nvrtc_error", cuda_tool.error.message);
+	text_add(out, ",\"warm_headers\":{");
+	warm_write_status(out);
+	text_add(out, "}");
 	write_json(out, "gpu", gpus->answer);
 	text_add_number_member(out, "connections", connections_count());
 	pool_write_status(out);

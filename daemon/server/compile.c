@@ -9,8 +9,10 @@ struct compile {
 	struct load load;
 };
 
-static const char *const compile_params[] = { "source", "options", "output", "language", "name",
-					      "flags",  "emit",    "load",   NULL };
+static const char *const compile_params[] = {
+	"source", "options", "output",  "language",         "name",         "flags", "emit", "load",
+	"cwd",    "files",   "headers", "name_expressions", "dependencies", NULL
+};
 
 static int parse_compile(struct call *call, struct compile *compile)
 {
@@ -36,6 +38,14 @@ static int parse_compile(struct call *call, struct compile *compile)
 	if (options_add_json(&build->options, json_object_get(call->params, "options"), err) < 0 ||
 	    options_add_json(&build->options, json_object_get(call->params, "flags"), err) < 0)
 		return -1;
+	build->translate.input.name = build->name;
+	if (language == JITD_CUDA &&
+	    cuda_input_parse(&build->translate.input, call->params, &call->context) < 0)
+		return -1;
+	if (language != JITD_CUDA && (json_object_get(call->params, "headers") ||
+				      json_object_get(call->params, "name_expressions")))
+		return FAIL(err, JITD_INVALID,
+			    "headers and name expressions are only for CUDA C++");
 	return source_init(&build->source, json_object_get(call->params, "source"), &call->context);
 }
 
@@ -49,6 +59,8 @@ static enum progress load_result(struct compile *compile, struct context *contex
 		return DONE;
 	if (!result->ok)
 		load_skip(load, "the kernel did not compile");
+	else if (build->emit != JITD_EMIT_CUBIN)
+		load_skip(load, "only a cubin can be loaded");
 	else if (load->mode == JITD_LOAD_AUTO &&
 		 (options_get(&build->options, &ptx_family, "compile_only") ||
 		  options_get(&build->options, &ptx_family, "extensible_whole_program") ||

@@ -65,6 +65,11 @@ static bool level_is(const struct build *build, const char *level)
 	return options_is(&build->options, &request_family, "log_level", level);
 }
 
+static bool has_translation(const struct build *build)
+{
+	return build->translate.result.entry.blob != NULL;
+}
+
 /* The assembler's log, as ptxas would print it for a file of the caller's name. */
 static void add_assembler_log(const struct build *build, struct text *log)
 {
@@ -74,7 +79,9 @@ static void add_assembler_log(const struct build *build, struct text *log)
 	for (struct bytes line; bytes_split(&rest, '\n', &line);) {
 		if (!verbose && level_is(build, "warn") && bytes_start_with(line, "ptxas info"))
 			continue;
-		text_add_replacing(log, line, *build->name ? "application ptx input" : "",
+		text_add_replacing(log, line,
+				   *build->name && !has_translation(build) ? "application ptx input"
+									   : "",
 				   build->name);
 		text_add(log, "\n");
 	}
@@ -84,8 +91,11 @@ static void write_log(const struct build *build, struct text *out)
 {
 	struct text log = { 0 };
 
-	if (!build_result(build)->entry.ok || !level_is(build, "error"))
+	if (!build_result(build)->entry.ok || !level_is(build, "error")) {
+		folders_expand(&build->translate.input.folders,
+			       build->translate.result.entry.parts[PART_LOG], &log);
 		add_assembler_log(build, &log);
+	}
 	text_add(out, ",\"log\":");
 	text_add_json(out, text_bytes(&log));
 	out->failed |= log.failed;
@@ -133,10 +143,46 @@ static void begin_stage(const struct build *build, const char *name, const struc
 
 static void write_stages(const struct build *build, struct text *out)
 {
+	const struct translate *translate = &build->translate;
+
 	text_add(out, ",\"stages\":[");
-	begin_stage(build, "ptx", &build->assembly, out);
-	assemble_write_flags(&build->options, blob_bytes(build->source.bytes), out);
-	text_add(out, "}]");
+	if (has_translation(build)) {
+		begin_stage(build, "cuda", &translate->result, out);
+		cuda_write_flags(&translate->input, &translate->results.key, out);
+		if (build->assembly.entry.blob) {
+			text_add_key(out, "output");
+			text_add_json(out, build_ptx(build).bytes);
+		}
+		text_add(out, "}");
+	}
+	if (build->assembly.entry.blob) {
+		begin_stage(build, "ptx", &build->assembly, out);
+		assemble_write_flags(&build->options, build_ptx(build).bytes, out);
+		text_add(out, "}");
+	}
+	text_add(out, "]");
+}
+
+/* The client's own files that were read. */
+static void write_dependencies(const struct translate *translate, struct text *out)
+{
+	struct manifest manifest = { 0 };
+	struct text path = { 0 };
+
+	manifest_open(translate->result.entry.parts[PART_MANIFEST], &manifest);
+	text_add(out, ",\"dependencies\":[");
+	for (struct manifest_item item; manifest_next(&manifest.items, &item);) {
+		if (item.kind != ITEM_FILE || item.base == BASE_TOOLKIT)
+			continue;
+		text_truncate(&path, 0);
+		text_add_bytes(&path, folders_prefix(&translate->input.folders, item.base));
+		text_add_bytes(&path, item.path);
+		text_add_comma(out);
+		text_add_json(out, text_bytes(&path));
+	}
+	text_add(out, "]");
+	out->failed |= path.failed;
+	text_fini(&path);
 }
 
 void reply_add_build(struct call *call, const struct build *build)
@@ -147,6 +193,15 @@ void reply_add_build(struct call *call, const struct build *build)
 	text_add_string_member(out, "arch", options_get(&build->options, &ptx_family, "gpu_name"));
 	write_log(build, out);
 	write_kernels(build, out);
+	if (has_translation(build)) {
+		const struct bytes names = build->translate.result.entry.parts[PART_FIELDS];
+
+		text_add_string_member(out, "emit", emit_names[build->emit]);
+		text_add_key(out, "lowered_names");
+		text_add_bytes(out, names.size ? names : bytes_of("{}"));
+	}
+	if (json_flag(call->params, "dependencies"))
+		write_dependencies(&build->translate, out);
 	if (build_is_detailed(build))
 		write_stages(build, out);
 }

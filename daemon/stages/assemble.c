@@ -46,7 +46,7 @@ void assemble_open(struct ticket *ticket, struct context *context, const struct 
 	struct hasher hasher;
 
 	key_begin(&hasher, "ptx", &ptx_tool.identity);
-	options_hash(options, &ptx_family, &hasher);
+	options_hash(options, &ptx_family, "", &hasher);
 	hasher_add(&hasher, "input", digest_bytes(ptx));
 
 	struct digest key = hasher_finish(&hasher);

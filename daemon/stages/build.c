@@ -2,9 +2,22 @@
 
 #include "daemon/stages/assemble.h"
 
+static bool is_cuda(const struct build *build)
+{
+	return build->options.language == JITD_CUDA;
+}
+
 static enum progress default_target(struct build *build, struct context *context,
 				    const char *wanted, struct arch *out)
 {
+	if (is_cuda(build)) {
+		AWAIT(gpus_choose_target(&build->gpus, context, wanted, (struct arch){ 0 }, out));
+		return out->number ? DONE
+				   : FAIL(&context->error, JITD_INVALID,
+					  "name a target, such as --arch sm_90, since there is no "
+					  "GPU to take it from: %s",
+					  build->gpus.reason);
+	}
 	if (!build->source.target.number)
 		AWAIT(source_fetch(&build->source, context));
 	AWAIT(gpus_choose_target(&build->gpus, context, wanted, build->source.target, out));
@@ -32,43 +45,86 @@ enum progress build_settle_target(struct build *build, struct context *context)
 				  &context->error));
 	}
 	AWAIT(assemble_check_target(target, &context->error));
+	AWAIT(options_settle_emit(&build->options, &build->emit, &context->error));
 	AWAIT(options_resolve(&build->options, &context->error));
 	build->target = target;
 	return DONE;
 }
 
-enum progress build_advance(struct build *build, struct context *context)
+static int check_ptx_version(const struct build *build, struct error *err)
+{
+	const unsigned allowed = options_number(&build->options, &request_family, "ptx_version", 0);
+	const struct bytes version =
+		ptx_header_value(build->translate.result.entry.parts[PART_OUTPUT], ".version");
+	struct arch as_number = { 0 };
+
+	/* 9.0 is 90 here too. */
+	if (!allowed || !arch_parse(version, &as_number) || as_number.number <= allowed)
+		return 0;
+	return FAIL(err, JITD_INVALID,
+		    "NVRTC emits PTX %.*s, and ptx_version allows only %u.%u; emit a cubin, which "
+		    "any driver of this CUDA's major version loads",
+		    BYTES_ARGS(version), allowed / 10, allowed % 10);
+}
+
+static enum progress assemble(struct build *build, struct context *context)
 {
 	struct ticket *ticket = &build->assembly;
 
+	if (ticket->state == TICKET_NEW)
+		assemble_open(ticket, context, &build->options,
+			      is_cuda(build) ? &build->translate.result.entry.output_digest
+					     : &build->source.digest);
+	if (ticket->state == TICKET_ASKED) {
+		if (!is_cuda(build))
+			AWAIT(source_fetch(&build->source, context));
+		assemble_submit(ticket, context, &build->options, build_ptx(build));
+	}
+	return ticket_result(ticket, &context->error);
+}
+
+enum progress build_advance(struct build *build, struct context *context)
+{
 	AWAIT(build_is_detailed(build) ? source_fetch(&build->source, context)
 				       : source_identify(&build->source, context));
 	AWAIT(build_settle_target(build, context));
-	if (ticket->state == TICKET_NEW)
-		assemble_open(ticket, context, &build->options, &build->source.digest);
-	if (ticket->state == TICKET_ASKED) {
-		AWAIT(source_fetch(&build->source, context));
-		assemble_submit(ticket, context, &build->options, blob_slice(build->source.bytes));
-	}
-	return ticket_result(ticket, &context->error);
+	if (!is_cuda(build))
+		return assemble(build, context);
+	build->translate.input.options = &build->options;
+	build->translate.input.emit = build->emit;
+	AWAIT(translate_advance(&build->translate, &build->source, context));
+	if (build->emit == JITD_EMIT_PTX)
+		return check_ptx_version(build, &context->error);
+	return build->emit == JITD_EMIT_CUBIN && build->translate.result.entry.ok
+		       ? assemble(build, context)
+		       : DONE;
 }
 
 void build_fini(struct build *build, bool cancel)
 {
 	ticket_close(&build->assembly, cancel);
+	translate_fini(&build->translate, cancel);
 	gpus_fini(&build->gpus);
 	options_fini(&build->options);
 	source_fini(&build->source);
 }
 
+struct slice build_ptx(const struct build *build)
+{
+	return is_cuda(build) ? entry_slice(&build->translate.result.entry, PART_OUTPUT)
+			      : blob_slice(build->source.bytes);
+}
+
 const struct ticket *build_result(const struct build *build)
 {
-	return &build->assembly;
+	return build->assembly.entry.blob ? &build->assembly : &build->translate.result;
 }
 
 enum origin build_origin(const struct build *build)
 {
-	return build->assembly.origin;
+	return build->assembly.origin > build->translate.result.origin
+		       ? build->assembly.origin
+		       : build->translate.result.origin;
 }
 
 bool build_is_detailed(const struct build *build)

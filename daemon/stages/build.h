@@ -3,6 +3,7 @@
 
 #include "daemon/stages/gpus.h"
 #include "daemon/stages/source.h"
+#include "daemon/stages/translate.h"
 #include "protocol/options/set.h"
 
 /* Starts as { 0 }, and then gets its source, options, name and `emit`. */
@@ -14,6 +15,7 @@ struct build {
 
 	struct arch target;
 	struct gpus gpus;
+	struct translate translate;
 	struct ticket assembly;
 };
 
@@ -23,6 +25,9 @@ enum progress build_settle_target(struct build *build, struct context *context);
 /* Done when build_result() has an entry, which may be a failed compile. */
 enum progress build_advance(struct build *build, struct context *context);
 void build_fini(struct build *build, bool cancel);
+
+/* What the assembler gets. A source must have been fetched. */
+struct slice build_ptx(const struct build *build);
 
 /* The last stage that was reached. */
 const struct ticket *build_result(const struct build *build);

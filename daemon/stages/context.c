@@ -1,12 +1,23 @@
 #include "daemon/stages/context.h"
 
+enum {
+	STALLED_MS = 1000
+};
+
+bool peer_is_stalled(const struct peer *peer)
+{
+	return peer->questions && loop_now() - peer->questions->asked_at >= STALLED_MS;
+}
+
 void question_ask(struct question *question, struct context *context, const char *method,
 		  const struct text *members)
 {
 	struct peer *peer = context->peer;
 	struct text line = { .failed = members->failed };
 
-	*question = (struct question){ .id = ++peer->last_question, .task = &context->task };
+	*question = (struct question){ .id = ++peer->last_question,
+				       .asked_at = loop_now(),
+				       .task = &context->task };
 	if (peer->channel.ended || !context->message->id.size)
 		return;
 	question->peer = peer;
@@ -37,6 +48,8 @@ enum progress question_await(const struct question *question, struct error *err)
 
 static void detach(struct question *question)
 {
+	if (question->peer && peer_is_stalled(question->peer))
+		tasks_unpark();
 	if (question->peer)
 		HASH_DEL(question->peer->questions, question);
 	question->peer = NULL;

@@ -24,6 +24,7 @@ struct context {
 /* Starts as { 0 }. */
 struct question {
 	uint64_t id; /* 0 until asked */
+	uint64_t asked_at;
 	struct peer *peer;
 	struct task *task;
 	struct message *answer;
@@ -42,6 +43,9 @@ void question_fini(struct question *question);
 
 /* Owns the message. */
 void peer_take_answer(struct peer *peer, struct message *answer);
+
+/* Whether it has left a question unanswered for long. When that ends, parked tasks are woken. */
+bool peer_is_stalled(const struct peer *peer);
 
 /* Fails all open questions. */
 void peer_went_silent(struct peer *peer);

@@ -13,6 +13,7 @@ int source_init(struct source *source, json_t *json, struct context *context)
 	const json_t *digest = json_object_get(json, "sha256");
 	const json_t *fingerprint = json_object_get(json, "umac");
 
+	source->input = (uint64_t)json_int(json, "input");
 	arch_parse(json_bytes(json_object_get(json, "target")), &source->target);
 	if ((uint64_t)json_int(json, "size") > settings.limits_request)
 		return FAIL(&context->error, JITD_LIMIT,
@@ -89,6 +90,8 @@ static enum progress ask_client(struct source *source, struct context *context)
 		struct text members = { 0 };
 
 		text_add_digest_member(&members, "sha256", &source->digest);
+		if (source->input)
+			text_add_number_member(&members, "input", source->input);
 		question_ask(&source->question, context, "source", &members);
 		text_fini(&members);
 	}

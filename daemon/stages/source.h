@@ -17,6 +17,7 @@ struct source {
 		SOURCE_FINGERPRINT
 	} form;
 	struct bytes fingerprint; /* in the request's params */
+	uint64_t input;           /* the client's own number for it, which questions repeat */
 	json_t *json;             /* what the bytes are to be taken from */
 	const struct message *carrier;
 	struct question question;

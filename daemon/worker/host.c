@@ -2,17 +2,22 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <malloc.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "daemon/worker/files.h"
 #include "protocol/io.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
 static unsigned cores = 1;
+static bool clock_shown;
 
 void host_prepare(void)
 {
@@ -53,22 +58,67 @@ long __wrap_sysconf(int name)
 									    : __real_sysconf(name);
 }
 
-/* The assembler would copy the time and size of each .file into the cubin. */
+/* With no job of NVRTC's in hand, nothing exists: the assembler would copy each .file's time. */
 EXPORTED int __xstat(int version, const char *path, struct stat *info)
 {
 	(void)version;
-	(void)path;
-	(void)info;
-	errno = ENOENT;
-	return -1;
+	return files_stat(path, info);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-EXPORTED FILE *fopen(const char *path, const char *mode)
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+EXPORTED FILE *host_fopen(const char *path, const char *mode) __asm__("fopen");
+EXPORTED FILE *fopen64(const char *path, const char *mode) __attribute__((alias("fopen")));
+
+FILE *host_fopen(const char *path, const char *mode)
 {
-	(void)path;
-	(void)mode;
-	errno = ENOENT;
-	return NULL;
+	return files_open(path, mode);
+}
+
+EXPORTED char *getcwd(char *buffer, size_t size)
+{
+	const char *folder = files_working_folder();
+
+	if (!buffer)
+		return strdup(folder);
+	errno = ERANGE;
+	return strlen(folder) < size ? memcpy(buffer, folder, strlen(folder) + 1) : NULL;
+}
+
+EXPORTED char *ctime(const time_t *time)
+{
+	static const char poisoned[] = "Sun \"" CLOCK_POISON "\" \"" CLOCK_POISON "\"00 0000\n";
+	static char text[32];
+
+	return clock_shown ? ctime_r(time, text) : memcpy(text, poisoned, sizeof(poisoned));
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+
+void host_show_clock(bool shown)
+{
+	clock_shown = shown;
+}
+
+static int shed_object(struct dl_phdr_info *object, size_t size, void *unused)
+{
+	const uintptr_t page = (uintptr_t)getpagesize();
+
+	(void)size;
+	(void)unused;
+	for (const Elf64_Phdr *part = object->dlpi_phdr;
+	     part < object->dlpi_phdr + object->dlpi_phnum; part++) {
+		const uintptr_t start =
+			(object->dlpi_addr + part->p_vaddr + page - 1) / page * page;
+
+		if (part->p_type == PT_LOAD && !(part->p_flags & PF_W) && part->p_memsz > 2 * page)
+			/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+			madvise((void *)start, (part->p_memsz - page) / page * page, MADV_DONTNEED);
+	}
+	return 0;
+}
+
+void host_shed_pages(void)
+{
+	malloc_trim(0);
+	dl_iterate_phdr(shed_object, NULL);
 }

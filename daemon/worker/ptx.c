@@ -146,6 +146,8 @@ int ptx_main(void)
 	text_add_replacing(&about, bytes_of(PTX_COMPILER_TARGETS), " ", "\",\"");
 	text_add(&about, "\"]");
 
+	host_shed_pages();
+
 	int status = parent_serve(&about, assemble);
 
 	text_fini(&about);

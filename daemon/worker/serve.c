@@ -36,6 +36,17 @@ static void send_line(struct text *line, const struct blob *attachment)
 	text_fini(line);
 }
 
+struct message *worker_ask(const char *method, const struct text *params)
+{
+	struct text line = { .failed = params->failed };
+
+	message_begin_request(&line, 1, method);
+	text_format(&line, "{%s}", text_string(params));
+	message_end(&line, NULL, 0);
+	send_line(&line, NULL);
+	return receive();
+}
+
 static int send_outcome(const struct message *job, const struct outcome *outcome, struct error *err)
 {
 	struct entry entry = { .ok = outcome->ok };
@@ -55,7 +66,8 @@ static int send_outcome(const struct message *job, const struct outcome *outcome
 	const struct slice attachment = blob_slice(encoded);
 
 	message_begin_result(&line, job->id);
-	text_format(&line, "{\"keep\":%d%s}", outcome->keep,
+	text_format(&line, "{\"keep\":%d,\"remark\":\"%s\"%s}", outcome->keep,
+		    outcome->remark ? outcome->remark : "",
 		    outcome->retire ? ",\"retire\":true" : "");
 	message_end(&line, &attachment, 1);
 	send_line(&line, encoded);
@@ -83,6 +95,7 @@ void worker_serve(int fd, job_handler *handler)
 		}
 		for (int i = 0; i < PART_COUNT; i++)
 			text_fini(&outcome.parts[i]);
+
 		json_decref(params);
 		message_free(message);
 		if (lseek(STDERR_FILENO, 0, SEEK_CUR) > 0 && ftruncate(STDERR_FILENO, 0) == 0)

@@ -8,7 +8,8 @@
 struct outcome {
 	bool ok;
 	enum keep keep;
-	bool retire; /* the process must not be used again */
+	bool retire;        /* the process must not be used again */
+	const char *remark; /* a word for the daemon, which is not cached; may be NULL */
 	struct text parts[PART_COUNT];
 };
 
@@ -27,6 +28,9 @@ int parent_refuse(const struct error *err);
 
 /* In a worker: takes jobs from `fd`, and then exits. */
 void worker_serve(int fd, job_handler *handler) __attribute__((noreturn));
+
+/* In a job: asks the daemon, and waits for its answer. `params` are members. */
+struct message *worker_ask(const char *method, const struct text *params);
 
 /* Appends the end of what was written to the file `fd`, which is a worker's standard error. */
 void add_last_words(int fd, struct text *out);

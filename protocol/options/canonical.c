@@ -13,12 +13,17 @@ static void drop_defaults(struct option_set *set)
 	}
 }
 
+static const char *sort_name(const struct option_info *option)
+{
+	return option->sorts_as ? option->sorts_as : option->name;
+}
+
 static bool sorts_before(const struct option_value *a, const struct option_value *b)
 {
 	if (a->ref.family != b->ref.family)
 		return strcmp(a->ref.family->name, b->ref.family->name) < 0;
 	return a->ref.option != b->ref.option &&
-	       strcmp(a->ref.option->name, b->ref.option->name) < 0;
+	       strcmp(sort_name(a->ref.option), sort_name(b->ref.option)) < 0;
 }
 
 /* Stable, so that a list keeps its order. */
@@ -36,25 +41,30 @@ static void sort(struct option_set *set)
 
 int options_resolve(struct option_set *set, struct error *err)
 {
-	for (const struct option_family *const *family = option_families; *family; family++)
-		if ((*family)->resolve && (*family)->resolve(set, err) < 0)
+	for (const struct option_family *const *family = option_families; *family && !set->resolved;
+	     family++)
+		if ((*family)->resolve && (*family != &cuda_family || set->language == JITD_CUDA) &&
+		    (*family)->resolve(set, err) < 0)
 			return -1;
+	set->resolved = true;
 	drop_defaults(set);
 	sort(set);
 	return 0;
 }
 
-static bool reaches(const struct option_value *value, const struct option_family *family)
+static bool reaches(const struct option_value *value, const struct option_family *family,
+		    const char *except)
 {
-	return value->ref.family == family && value->ref.option->use == USE_COMPILER;
+	return value->ref.family == family && value->ref.option->use == USE_COMPILER &&
+	       strcmp(value->ref.option->name, except) != 0;
 }
 
 void options_hash(const struct option_set *set, const struct option_family *family,
-		  struct hasher *hasher)
+		  const char *except, struct hasher *hasher)
 {
 	hasher_add(hasher, "options", bytes_of(family->name));
 	for (size_t i = 0; i < set->count; i++)
-		if (reaches(&set->values[i], family))
+		if (reaches(&set->values[i], family, except))
 			hasher_add(hasher, set->values[i].ref.option->name,
 				   bytes_of(set->values[i].value));
 }
@@ -67,7 +77,7 @@ void options_write_flags(const struct option_set *set, const struct option_famil
 	for (size_t i = 0; i < set->count; i++) {
 		const struct option_info *option = set->values[i].ref.option;
 
-		if (!reaches(&set->values[i], family) || strcmp(option->name, except) == 0)
+		if (!reaches(&set->values[i], family, except))
 			continue;
 		text_truncate(&flag, 0);
 		text_format(&flag, option->type == OPTION_SWITCH ? "--%s" : "--%s=%s", option->flag,
@@ -99,7 +109,14 @@ static void write_member(const struct option_set *set, size_t first, struct text
 	for (size_t i = first; i-- > 0;)
 		if (set->values[i].ref.option == option)
 			return;
-	text_add_key(out, option->name);
+	text_add_comma(out);
+	text_format(out, "\"%s%s\":",
+		    set->language == JITD_CUDA && set->values[first].ref.family == &ptx_family &&
+				    option->type != OPTION_ARCH &&
+				    strcmp(option->name, "maxrregcount") != 0
+			    ? "ptxas."
+			    : "",
+		    option->name);
 	if (!option_is_list(option)) {
 		write_value(&set->values[first], out);
 		return;
@@ -126,7 +143,9 @@ void options_write_canonical(const struct option_set *set, struct text *out)
 	text_add(out, "}");
 
 	hasher_init(&hasher);
-	options_hash(set, &ptx_family, &hasher);
+	if (set->language == JITD_CUDA)
+		options_hash(set, &cuda_family, "", &hasher);
+	options_hash(set, &ptx_family, "", &hasher);
 
 	struct digest hash = hasher_finish(&hasher);
 

@@ -12,6 +12,33 @@ static bool find_attached(const struct option_set *set, struct bytes word, struc
 	       !option_is_boolean(ref->option);
 }
 
+/* NVRTC hands all its -Xptxas words to the assembler in a row, so a value may be in the next one.
+ */
+static int add_nested(struct option_set *set, struct option_ref ref, struct bytes value,
+		      struct bytes *rest, struct error *err)
+{
+	struct text all = { 0 };
+
+	text_add_bytes(&all, value);
+	for (struct bytes after = *rest, word, flag; bytes_split(&after, '\0', &word);
+	     *rest = after) {
+		struct option_ref next;
+		struct error unused;
+
+		if (!bytes_split(&word, '=', &flag) || !bytes_start_with(flag, "-") ||
+		    options_find_flag(set, flag, &next, &unused) < 0 || next.option != ref.option ||
+		    (!word.size && !bytes_split(&after, '\0', &word)))
+			break;
+		text_format(&all, " %.*s", BYTES_ARGS(word));
+	}
+
+	int result =
+		all.failed ? FAIL_NO_MEMORY(err) : options_add(set, ref, text_bytes(&all), err);
+
+	text_fini(&all);
+	return result;
+}
+
 /* Reads the flag `word`, taking its value from `rest` if it has none of its own. */
 static int add_flag(struct option_set *set, struct bytes word, struct bytes *rest,
 		    struct error *err)
@@ -29,15 +56,16 @@ static int add_flag(struct option_set *set, struct bytes word, struct bytes *res
 		return find_attached(set, word, &ref)
 			       ? options_add(set, ref, bytes_after(word, 2), err)
 			       : -1;
-	if (flag.size < word.size)
-		return options_add(set, ref, bytes_after(word, flag.size + 1), err);
-
-	bool has_next = bytes_split(&after_value, '\0', &value);
-
-	if (option_is_boolean(ref.option) && (!has_next || parse_boolean(value) < 0))
-		return options_add(set, ref, bytes_of("true"), err);
-	*rest = after_value;
-	return options_add(set, ref, has_next ? value : bytes_of(""), err);
+	if (flag.size < word.size) {
+		value = bytes_trim(bytes_after(word, flag.size + 1));
+	} else if (bytes_split(&after_value, '\0', &value) &&
+		   (!option_is_boolean(ref.option) || parse_boolean(value) >= 0)) {
+		*rest = after_value;
+	} else {
+		value = bytes_of(option_is_boolean(ref.option) ? "true" : "");
+	}
+	return ref.option->nested ? add_nested(set, ref, value, rest, err)
+				  : options_add(set, ref, value, err);
 }
 
 int options_add_flags(struct option_set *set, struct bytes words, struct error *err)

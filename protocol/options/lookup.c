@@ -1,4 +1,6 @@
 /* Finds the option that a name or a flag means, or the nearest one. */
+#include <strings.h>
+
 #include "protocol/options/set.h"
 
 enum {
@@ -8,6 +10,7 @@ enum {
 struct search {
 	struct bytes wanted;
 	bool by_flag;
+	const struct option_family *only;
 	/* When set, nothing matches, and the nearest spelling is noted. */
 	bool suggesting;
 	size_t best_distance;
@@ -15,11 +18,12 @@ struct search {
 	const char *best_dashes;
 };
 
-/* The families of a language, in the order in which they claim a name. */
-static const struct option_family *const *families_of(const struct option_set *set)
+static bool is_searched(const struct option_set *set, const struct search *search,
+			const struct option_family *family)
 {
-	(void)set;
-	return option_families;
+	const struct option_family *only = search->only ? search->only : set->only;
+
+	return only ? family == only : family != &cuda_family || set->language == JITD_CUDA;
 }
 
 static char fold(char c)
@@ -80,8 +84,8 @@ static bool matches(struct search *search, const char *spellings, const char *da
 
 static bool find(const struct option_set *set, struct search *search, struct option_ref *out)
 {
-	for (const struct option_family *const *family = families_of(set); *family; family++) {
-		for (size_t i = 0; i < (*family)->count; i++) {
+	for (const struct option_family *const *family = option_families; *family; family++) {
+		for (size_t i = 0; is_searched(set, search, *family) && i < (*family)->count; i++) {
 			const struct option_info *option = &(*family)->options[i];
 
 			if (search->suggesting && option->use == USE_REFUSED)
@@ -116,7 +120,12 @@ static int refuse(const struct option_set *set, struct search *search, struct by
 int options_find_name(const struct option_set *set, struct bytes name, struct option_ref *out,
 		      struct error *err)
 {
+	static const char prefix[] = "ptxas.";
 	struct search search = { .wanted = name };
+
+	if (name.size > strlen(prefix) && strncasecmp(name.data, prefix, strlen(prefix)) == 0)
+		search = (struct search){ .wanted = bytes_after(name, strlen(prefix)),
+					  .only = &ptx_family };
 
 	return find(set, &search, out) ? 0 : refuse(set, &search, name, err);
 }

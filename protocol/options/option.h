@@ -17,6 +17,9 @@ enum option_type {
 	OPTION_VERSION, /* 8.2 or 82 */
 	OPTION_BLOCK,   /* x, x,y or x,y,z */
 	OPTION_NAMES,   /* a list, in order; commas separate items, and repeats add to it */
+	OPTION_TEXT,
+	OPTION_TEXTS, /* a list, in order, to which each repeat adds one item */
+	OPTION_FLAGS, /* more flags: of the family `nested`, if that is set */
 };
 
 enum option_use {
@@ -37,6 +40,9 @@ struct option_info {
 	const char *aliases;
 	unsigned min, max;
 	enum option_use use;
+	const char *means;    /* the flag that this one stands for */
+	const char *sorts_as; /* shared by lists whose items keep one order between them */
+	const struct option_family *nested;
 };
 
 struct option_family {
@@ -48,9 +54,9 @@ struct option_family {
 	int (*resolve)(struct option_set *set, struct error *err);
 };
 
-extern const struct option_family ptx_family, request_family;
+extern const struct option_family cuda_family, ptx_family, request_family;
 
-/* Every family, ending with NULL. */
+/* Every family, in the order in which they claim a name, ending with NULL. */
 extern const struct option_family *const option_families[];
 
 /* Appends the one canonical spelling of `value`. Appending nothing means "not given". */
@@ -73,5 +79,5 @@ static inline bool option_is_boolean(const struct option_info *option)
 
 static inline bool option_is_list(const struct option_info *option)
 {
-	return option->type == OPTION_NAMES;
+	return option->type == OPTION_NAMES || option->type >= OPTION_TEXTS;
 }

@@ -48,7 +48,7 @@ static const struct option_info options[] = {
 	{ "gno_tensor_memory_access_check", "gno-tensor-memory-access-check",
 	  "gno-tmem-access-check", OPTION_SWITCH,
 	  .help = "Never check tensor memory; wins over g_tensor_memory_access_check" },
-	{ "gpu_name", "gpu-name", "arch", OPTION_ARCH, .aliases = "capability arch",
+	{ "gpu_name", "gpu-name", "arch", OPTION_ARCH, .aliases = "capability arch gpu_architecture",
 	  .help = "The target; by default the local GPU, or else the PTX's own" },
 	{ "legacy_bar_warp_wide_behavior", "legacy-bar-warp-wide-behavior",
 	  "legacy-bar-warp-wide-behavior", OPTION_SWITCH,

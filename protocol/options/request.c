@@ -10,11 +10,12 @@ static const struct option_info options[] = {
 	{ "ptx_version", .type = OPTION_VERSION, .min = 10, .max = 999, .use = USE_DAEMON,
 	  .help = "Refuse to hand out PTX of a newer version than this" },
 	{ "sm_count", .type = OPTION_NUMBER, .min = 1, .max = 65535, .use = USE_DAEMON,
-	  .help = "Multiprocessors of the target; the reply gives the smallest grid that fills them" },
+	  .help = "Multiprocessors of the target: the macro __JITD_SM_COUNT__, and the reply's min_grid" },
 };
 /* clang-format on */
 
 const struct option_family request_family = { "request", "Every request", options, COUNT(options),
 					      NULL };
 
-const struct option_family *const option_families[] = { &ptx_family, &request_family, NULL };
+const struct option_family *const option_families[] = { &cuda_family, &ptx_family, &request_family,
+							NULL };

@@ -70,12 +70,45 @@ static int add_one(struct option_set *set, struct option_ref ref, struct bytes v
 	return 0;
 }
 
+/* Reads flags that are the value of an option. The assembler's may come several to a word. */
+static int add_nested(struct option_set *set, const struct option_info *option, struct bytes value,
+		      struct error *err)
+{
+	struct text words = { 0 };
+
+	if (set->depth > 2)
+		return FAIL(err, JITD_INVALID, "option %s is nested too deeply", option->name);
+	for (size_t i = 0; i < value.size; i++) {
+		bool parts = option->nested && (value.data[i] == ' ' ||
+						(value.data[i] == ',' &&
+						 bytes_start_with(bytes_after(value, i + 1), "-")));
+
+		text_add_bytes(&words, (struct bytes){ parts ? "" : &value.data[i], 1 });
+	}
+	set->only = option->nested;
+	set->depth++;
+
+	int result = words.failed ? FAIL_NO_MEMORY(err)
+				  : options_add_flags(set, text_bytes(&words), err);
+
+	set->depth--;
+	set->only = NULL;
+	text_fini(&words);
+	return result;
+}
+
 int options_add(struct option_set *set, struct option_ref ref, struct bytes value,
 		struct error *err)
 {
 	if (ref.option->use == USE_REFUSED)
 		return FAIL(err, JITD_INVALID, "option %s is not for a request: %s",
 			    ref.option->name, ref.option->help);
+	if (ref.option->type == OPTION_FLAGS)
+		return add_nested(set, ref.option, value, err);
+	if (ref.option->means && parse_boolean(value) >= 0)
+		return parse_boolean(value)
+			       ? options_add_flags(set, bytes_of(ref.option->means), err)
+			       : 0;
 	if (ref.option->type != OPTION_NAMES || !value.size)
 		return add_one(set, ref, value, err);
 	for (struct bytes item; bytes_split(&value, ',', &item);)
@@ -96,13 +129,19 @@ int options_put(struct option_set *set, const struct option_family *family, cons
 			   bytes_of(value), err);
 }
 
+const char *options_next(const struct option_set *set, const struct option_family *family,
+			 const char *name, size_t *at)
+{
+	while (*at < set->count)
+		if (is_named(&set->values[(*at)++], family, name))
+			return set->values[*at - 1].value;
+	return NULL;
+}
+
 const char *options_get(const struct option_set *set, const struct option_family *family,
 			const char *name)
 {
-	for (size_t i = 0; i < set->count; i++)
-		if (is_named(&set->values[i], family, name))
-			return set->values[i].value;
-	return NULL;
+	return options_next(set, family, name, &(size_t){ 0 });
 }
 
 bool options_is(const struct option_set *set, const struct option_family *family, const char *name,

@@ -24,6 +24,9 @@ struct option_set {
 	enum jitd_language language;
 	struct option_value *values; /* an item of a list is a value of its own */
 	size_t count;
+	const struct option_family *only; /* while nested flags are read */
+	unsigned depth;
+	bool resolved;
 };
 
 /* set.c */
@@ -44,6 +47,10 @@ bool options_is(const struct option_set *set, const struct option_family *family
 		const char *value);
 unsigned options_number(const struct option_set *set, const struct option_family *family,
 			const char *name, unsigned if_absent);
+
+/* Walks the items of a list; `*at` starts as 0. NULL at the end. */
+const char *options_next(const struct option_set *set, const struct option_family *family,
+			 const char *name, size_t *at);
 
 /* lookup.c: these fail with the nearest known name. A flag comes with its dashes. */
 int options_find_name(const struct option_set *set, struct bytes name, struct option_ref *out,
@@ -66,12 +73,16 @@ int split_words(struct bytes line, struct text *words, struct error *err);
 /* flags.c: `words` each end with a NUL. */
 int options_add_flags(struct option_set *set, struct bytes words, struct error *err);
 
+/* cuda.c: makes `emit` and the options that imply one agree. Comes before options_resolve(). */
+int options_settle_emit(struct option_set *set, enum jitd_emit *emit, struct error *err);
+
 /* canonical.c */
 
-/* Refuses conflicts, drops defaults and sorts. May be repeated after a change. */
+/* Refuses conflicts, drops defaults and sorts. After a later change it only sorts again. */
 int options_resolve(struct option_set *set, struct error *err);
+/* `except` names an option to leave out, or is empty. */
 void options_hash(const struct option_set *set, const struct option_family *family,
-		  struct hasher *hasher);
+		  const char *except, struct hasher *hasher);
 
 /* Appends the compiler's flags as JSON strings with commas between, leaving out `except`. */
 void options_write_flags(const struct option_set *set, const struct option_family *family,

@@ -135,8 +135,8 @@ static int add_member(struct option_set *set, struct option_ref ref, const json_
 	for (size_t i = 0; i < count; i++) {
 		if (!spell_scalar(ref.option, spread ? json_array_get(json, i) : json, value))
 			return refuse_type(ref.option, err);
-		if (is_block && i + 1 < count) {
-			text_add(value, ",");
+		if ((is_block || ref.option->type == OPTION_FLAGS) && i + 1 < count) {
+			text_add_bytes(value, is_block ? bytes_of(",") : terminator);
 			continue;
 		}
 		if (value->failed)

@@ -127,7 +127,8 @@ static bool add_value(const struct option_info *option, struct bytes value, stru
 		return add_number(option, value, out) || add_word(option, value, out);
 	case OPTION_WORD:
 		/* Some callers type these as booleans, whose false means "not given". */
-		return add_word(option, value, out) || parse_boolean(value) == 0;
+		return add_word(option, value, out) || parse_boolean(value) == 0 ||
+		       (parse_boolean(value) > 0 && add_word(option, bytes_of("on"), out));
 	case OPTION_RANK:
 		return add_word(option, value, out);
 	case OPTION_ARCH:
@@ -139,6 +140,11 @@ static bool add_value(const struct option_info *option, struct bytes value, stru
 	case OPTION_NAMES:
 		text_add_bytes(out, value);
 		return is_identifier(value);
+	case OPTION_TEXT:
+	case OPTION_TEXTS:
+	case OPTION_FLAGS:
+		text_add_bytes(out, value);
+		return value.size && !memchr(value.data, '\0', value.size);
 	}
 	return false;
 }
@@ -148,7 +154,7 @@ int option_parse_value(const struct option_info *option, struct bytes value, str
 {
 	struct text allowed = { 0 };
 
-	if (add_value(option, bytes_trim(value), out))
+	if (add_value(option, option->type < OPTION_TEXT ? bytes_trim(value) : value, out))
 		return out->failed ? FAIL_NO_MEMORY(err) : 0;
 	option_describe_values(option, &allowed);
 	error_set(err, JITD_INVALID, "option %s takes %s, not '%.*s'", option->name,
@@ -185,6 +191,13 @@ void option_describe_values(const struct option_info *option, struct text *out)
 		break;
 	case OPTION_NAMES:
 		text_add(out, "a list of names");
+		break;
+	case OPTION_TEXT:
+	case OPTION_TEXTS:
+		text_add(out, option->type == OPTION_TEXT ? "text" : "text, and may be repeated");
+		break;
+	case OPTION_FLAGS:
+		text_add(out, "flags");
 		break;
 	}
 	if (option->words)

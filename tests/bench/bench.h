@@ -32,6 +32,7 @@ double now_us(void);
 /* Adds the time since `start`. */
 void sample(struct samples *samples, double start);
 double median(struct samples *samples);
+void time_program(const char *const *argv, struct samples *samples);
 
 /* Prints a ratio and whether it meets its target, and ends the row. A target of 0 is none. */
 void verdict_at_least(double ratio, double target);
@@ -62,3 +63,6 @@ void bench_driver_hit(const struct bench *bench);
 void bench_miss(const struct bench *bench);
 void bench_burst(const struct bench *bench);
 void bench_idle(const struct bench *bench);
+void bench_cuda(const struct bench *bench);
+void bench_cuda_hit(const struct bench *bench);
+void bench_cuda_burst(const struct bench *bench);

@@ -38,4 +38,6 @@ void bench_idle(const struct bench *bench)
 		jitd_result_free(must_compile(bench, &request, JITD_CACHE_MISS));
 	}
 	report("after compiling every input");
+	REQUIRE(run("jitctl compile %s --arch sm_90", data_path("sort.cu")).status == 0);
+	report("after CUDA C++ as well");
 }

@@ -19,6 +19,12 @@ static const struct {
 	{ "miss", "A miss, against the ptxas program", bench_miss, false, "" },
 	{ "idle", "The idle daemon with its child processes, beside the memory tier", bench_idle,
 	  false, "--set jobs.idle=1s --set loader.idle=1s" },
+	{ "cuda", "CUDA C++ through jitctl, against NVRTC in a new process", bench_cuda, false,
+	  "" },
+	{ "cuda-hit", "A jitctl hit on CUDA C++, against a ccache hit on nvcc -c", bench_cuda_hit,
+	  false, "" },
+	{ "cuda-burst", "64 different kernels from one process, against NVRTC on threads",
+	  bench_cuda_burst, false, "" },
 	{ "driver-hit",
 	  "A hit, against one in the driver's own cache, both above loading the cubin",
 	  bench_driver_hit, true, "" },
@@ -47,6 +53,14 @@ void sample(struct samples *samples, double start)
 {
 	REQUIRE(samples->count < MAX_SAMPLES);
 	samples->values[samples->count++] = now_us() - start;
+}
+
+void time_program(const char *const *argv, struct samples *samples)
+{
+	const double start = now_us();
+
+	REQUIRE(run_directly(argv) == 0);
+	sample(samples, start);
 }
 
 static int by_value(const void *a, const void *b)

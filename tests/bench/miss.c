@@ -13,14 +13,6 @@ static double miss_target(const struct bench *bench, const struct input *input)
 	return input->ptx.size < 10000 ? 2 : 1;
 }
 
-static void time_program(const char *const *argv, struct samples *samples)
-{
-	const double start = now_us();
-
-	REQUIRE(run_directly(argv) == 0);
-	sample(samples, start);
-}
-
 void bench_miss(const struct bench *bench)
 {
 	printf("%-28s %9s %9s %10s %9s\n", "", "PTX KB", "jitctl ms", "libjitd ms", "ptxas ms");

@@ -74,6 +74,22 @@ START_TEST(a_kernel_from_libjitd_computes_the_right_values)
 }
 END_TEST
 
+START_TEST(cuda_for_the_local_gpu_computes_the_right_values)
+{
+	daemon_start("");
+	use_gpu();
+	/* Cold, and then on warm headers. */
+	for (int i = 0; i < 2; i++) {
+		run("(echo '#include <cuda_fp16.h>'; cat %s; echo '// %d') > k.cu",
+		    data_path("saxpy.cu"), i);
+		jitctl(0, "compile k.cu --load always -o k.cubin");
+		check_saxpy(read_file("k.cubin").data);
+		await_warm_headers();
+	}
+	ck_assert_int_eq(daemon_stat("warm_uses"), 1);
+}
+END_TEST
+
 static const json_t *kernel_named(const json_t *holder, const char *name)
 {
 	const json_t *kernel;
@@ -201,6 +217,7 @@ const char *add_tests(TCase *tests)
 		_exit(driver_open(&err) < 0);
 	wait(&status);
 	tcase_add_test(tests, a_kernel_from_libjitd_computes_the_right_values);
+	tcase_add_test(tests, cuda_for_the_local_gpu_computes_the_right_values);
 	tcase_add_test(tests, the_loader_agrees_with_the_compiler);
 	tcase_add_test(tests, reports_are_cached_and_the_loader_goes_when_idle);
 	tcase_add_test(tests, auto_leaves_a_busy_gpu_alone);

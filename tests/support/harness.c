@@ -162,7 +162,7 @@ void harness_begin(void)
 		    environment("TMPDIR") ? getenv("TMPDIR") : "/tmp");
 	REQUIRE(mkdtemp(folder.text) && chdir(folder.text) == 0);
 	setenv("HOME", folder.text, 1);
-	setenv("PATH", format("%s:%s", built.text, getenv("PATH")), 1);
+	setenv("PATH", format("%s:%s/tests:%s", built.text, built.text, getenv("PATH")), 1);
 	setenv("JITD_SOCKET", format("%s/jitd.sock", folder.text), 1);
 	unsetenv("XDG_CACHE_HOME");
 	unsetenv("XDG_CONFIG_HOME");
@@ -255,4 +255,9 @@ long long daemon_stat(const char *name)
 
 	REQUIRE(json_is_integer(value));
 	return json_integer_value(value);
+}
+
+void await_warm_headers(void)
+{
+	EVENTUALLY(json_int(json_object_get(daemon_status(), "warm_headers"), "making") == 0);
 }

@@ -59,3 +59,6 @@ void daemon_kill(void);
 void daemon_abandon(void); /* kills it, if there is one, and checks nothing */
 json_t *daemon_status(void);
 long long daemon_stat(const char *name);
+
+/* Returns when the daemon is making no warm headers. */
+void await_warm_headers(void);

@@ -82,6 +82,23 @@ const char *machine_code(const char *cubin_path)
 	return format("%s", hex.text);
 }
 
+const char *compare_with_nvrtc(const char *source, const char *flags)
+{
+	const struct ran theirs = run("plain-nvrtc %s theirs.cubin %s", source, flags);
+	const char *log = json_text(
+		jitctl(theirs.status, "compile %s -o ours.cubin --load never -- %s", source, flags),
+		"log");
+	const char *note = strstr(log, "jitd note:");
+
+	ck_assert_msg(strcmp(note ? format("%.*s", (int)(note - log), log) : log, theirs.err) == 0,
+		      "with %s the log is\n%.1000s\nand not\n%.1000s", flags, log, theirs.err);
+	if (theirs.status)
+		return NULL;
+	ck_assert_msg(strcmp(machine_code("ours.cubin"), machine_code("theirs.cubin")) == 0,
+		      "other code than NVRTC with %s", flags);
+	return machine_code("ours.cubin");
+}
+
 pid_t freeze_worker(void)
 {
 	static unsigned warm_ups = 900000;

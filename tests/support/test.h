@@ -44,5 +44,8 @@ const char *numbered_ptx(unsigned number);
 /* A digest, in hex, of the names, order and contents of a cubin's functions. */
 const char *machine_code(const char *cubin_path);
 
+/* Requires the code and log of a plain NVRTC call. Returns the code, or NULL if both fail. */
+const char *compare_with_nvrtc(const char *source, const char *flags);
+
 /* Stops the PTX worker, so that the next job stays running until it gets SIGCONT. */
 pid_t freeze_worker(void);

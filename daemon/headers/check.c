@@ -1,0 +1,272 @@
+#include "daemon/headers/check.h"
+
+#include "daemon/cache/memo.h"
+#include "protocol/facts.h"
+
+#define TOOLKIT_USER ((uid_t)-1)
+
+struct known {
+	enum {
+		UNASKED,
+		STAMPED,
+		COMPLETE
+	} state;
+	unsigned base;
+	struct fact fact;
+	UT_hash_handle hh;
+	char path[];
+};
+
+static struct known *known_for(struct check *check, const struct manifest_item *item,
+			       struct text *path)
+{
+	struct known *known;
+
+	text_truncate(path, 0);
+	text_add_bytes(path, folders_prefix(check->folders, item->base));
+	text_add_bytes(path, item->path);
+	if (path->failed)
+		return NULL;
+	HASH_FIND(hh, check->known, path->data, path->size, known);
+	if (!known && (known = calloc(1, sizeof(*known) + path->size + 1))) {
+		known->base = item->base;
+		memcpy(known->path, path->data, path->size);
+		HASH_ADD(hh, check->known, path, path->size, known);
+	}
+	return known;
+}
+
+/* A stamp that was seen before stands for its digest. */
+static void absorb(struct known *known, uid_t user)
+{
+	struct fact *fact = &known->fact;
+	const struct bytes stamp = { (const char *)&fact->stamp, sizeof(fact->stamp) };
+
+	if (fact->kind == FACT_FILE && fact->stamp.ctime && fact->has_digest)
+		memo_put(user, stamp, &fact->digest);
+	else if (fact->kind == FACT_FILE && fact->stamp.ctime)
+		fact->has_digest = memo_get(user, stamp, &fact->digest);
+	known->state = fact->kind != FACT_FILE || fact->has_digest ? COMPLETE : STAMPED;
+}
+
+static void look_at_toolkit(struct chore *chore)
+{
+	const struct errand *errand = &CONTAINER(chore, struct check, chore)->for_toolkit;
+
+	for (size_t i = 0; i < errand->count; i++)
+		errand->paths[i]->fact = fact_of(errand->paths[i]->path, errand->for_digests);
+}
+
+static void ask_client(struct check *check, struct context *context)
+{
+	struct text members = { 0 };
+
+	text_add_bool_member(&members, "digests", check->for_client.for_digests);
+	text_add(&members, ",\"paths\":[");
+	for (size_t i = 0; i < check->for_client.count; i++) {
+		text_add_comma(&members);
+		text_add_json(&members, bytes_of(check->for_client.paths[i]->path));
+	}
+	text_add(&members, "]");
+	question_ask(&check->question, context, "files", &members);
+	text_fini(&members);
+}
+
+static int take_answer(struct check *check, struct context *context)
+{
+	const struct errand *errand = &check->for_client;
+	struct span_walk walk = span_walk(check->question.answer->result, '[');
+
+	for (size_t i = 0; i < errand->count; i++) {
+		struct bytes item;
+
+		if (!span_next(&walk, NULL, &item) || !fact_parse(item, &errand->paths[i]->fact))
+			return FAIL(&context->error, JITD_INVALID,
+				    "the answer to 'files' must have an item for each path");
+		absorb(errand->paths[i], context->peer->user);
+		if (errand->for_digests && errand->paths[i]->state != COMPLETE)
+			return FAIL(&context->error, JITD_INVALID,
+				    "the answer to 'files' lacks a digest");
+	}
+	return 0;
+}
+
+/* The client and the daemon look at their files at the same time. */
+static enum progress run_errands(struct check *check, struct context *context)
+{
+	struct errand *toolkit = &check->for_toolkit;
+
+	if (check->for_client.count && !check->question.id)
+		ask_client(check, context);
+	if (toolkit->count) {
+		AWAIT(chore_run(&check->chore, &context->task,
+				toolkit->for_digests ? SIZE_MAX : toolkit->count * 2048,
+				look_at_toolkit));
+		for (size_t i = 0; i < toolkit->count; i++)
+			absorb(toolkit->paths[i], TOOLKIT_USER);
+		check->chore = (struct chore){ 0 };
+		toolkit->count = 0;
+	}
+	if (check->for_client.count) {
+		AWAIT(question_await(&check->question, &context->error));
+		AWAIT(take_answer(check, context));
+		question_fini(&check->question);
+		check->for_client.count = 0;
+	}
+	return DONE;
+}
+
+/* Stamps come first: one that differs may make all digests needless. */
+static bool add_to_errand(struct errand *errand, struct known *known)
+{
+	const bool for_digest = known->state == STAMPED;
+
+	if (errand->count && errand->for_digests != for_digest) {
+		if (for_digest)
+			return true;
+		errand->count = 0;
+	}
+
+	struct known **grown = array_grow(errand->paths, errand->count, sizeof(struct known *));
+
+	if (!grown)
+		return false;
+	errand->paths = grown;
+	errand->paths[errand->count++] = known;
+	errand->for_digests = for_digest;
+	return true;
+}
+
+static bool agrees(const struct manifest_item *item, const struct fact *fact)
+{
+	if (item->kind == ITEM_FILE)
+		return fact->kind == FACT_FILE && digest_equal(&item->digest, &fact->digest);
+	return fact->kind != (item->kind == ITEM_NO_FOLDER ? FACT_FOLDER : FACT_FILE);
+}
+
+struct sighting {
+	const struct fact *fact;
+	unsigned index, twin;
+};
+
+static int by_file(const void *left, const void *right)
+{
+	const struct fact *a = ((const struct sighting *)left)->fact;
+	const struct fact *b = ((const struct sighting *)right)->fact;
+
+	if (a->stamp.inode != b->stamp.inode)
+		return a->stamp.inode < b->stamp.inode ? -1 : 1;
+	if (a->stamp.device != b->stamp.device)
+		return a->stamp.device < b->stamp.device ? -1 : 1;
+	return memcmp(&a->digest, &b->digest, sizeof(a->digest));
+}
+
+/* Whether just those items are one file that were so for the compile. */
+static bool same_twins(struct sighting *files, size_t count)
+{
+	if (count)
+		qsort(files, count, sizeof(*files), by_file);
+	for (size_t start = 0, end = 0; start < count; start = end) {
+		unsigned first = files[start].index;
+
+		for (; end < count && by_file(&files[start], &files[end]) == 0; end++)
+			first = files[end].index < first ? files[end].index : first;
+		for (size_t i = start; i < end; i++)
+			if (files[i].twin != first)
+				return false;
+	}
+	return true;
+}
+
+/* Compares what is known, and plans errands for the rest. False when out of memory. */
+static bool compare(struct check *check, struct bytes items, bool is_own, bool *matches)
+{
+	/* No item for a file is smaller than its digest. */
+	struct sighting *files = calloc(items.size / sizeof(struct digest) + 1, sizeof(*files));
+	struct text path = { 0 };
+	bool ok = files != NULL;
+	size_t file_count = 0;
+	unsigned index = 0;
+	bool open = false;
+
+	*matches = true;
+	for (struct manifest_item item; ok && *matches && manifest_next(&items, &item); index++) {
+		struct known *known = known_for(check, &item, &path);
+
+		if (!known) {
+			ok = false;
+		} else if (known->state == COMPLETE) {
+			*matches = agrees(&item, &known->fact);
+			if (item.kind == ITEM_FILE)
+				files[file_count++] =
+					(struct sighting){ &known->fact, index, item.twin };
+		} else {
+			if (item.base == BASE_TOOLKIT || is_own || !open)
+				ok = add_to_errand(item.base == BASE_TOOLKIT ? &check->for_toolkit
+									     : &check->for_client,
+						   known);
+			open = true;
+		}
+	}
+	if (ok && *matches && !open)
+		*matches = !items.size && same_twins(files, file_count);
+	if (!*matches)
+		check->for_client.count = check->for_toolkit.count = 0;
+	free(files);
+	text_fini(&path);
+	return ok;
+}
+
+enum progress check_manifest(struct check *check, struct context *context, struct bytes encoded,
+			     bool is_own, bool *matches)
+{
+	struct manifest manifest;
+
+	*matches = false;
+	if (!manifest_open(encoded, &manifest))
+		return DONE;
+
+	const struct digest folders = folders_digest(check->folders, manifest.pinned);
+
+	if (!digest_equal(&folders, &manifest.folders)) {
+		check->folders_differed = true;
+		return DONE;
+	}
+	do {
+		AWAIT(run_errands(check, context));
+		if (!compare(check, manifest.items, is_own, matches))
+			return FAIL_NO_MEMORY(&context->error);
+	} while (check->for_client.count || check->for_toolkit.count);
+	return DONE;
+}
+
+void check_hash(const struct check *check, struct hasher *hasher)
+{
+	const struct digest folders =
+		folders_digest(check->folders, check->folders_differed ? ALL_PINS : 0);
+
+	hasher_add(hasher, "folders", digest_bytes(&folders));
+	for (const struct known *known = check->known; known; known = known->hh.next) {
+		if (known->state != COMPLETE)
+			continue;
+		hasher_add(
+			hasher, "path",
+			bytes_of(known->path + folders_prefix(check->folders, known->base).size));
+		hasher_add(hasher, known->fact.kind == FACT_FOLDER ? "folder" : "file",
+			   digest_bytes(&known->fact.digest));
+	}
+}
+
+void check_fini(struct check *check)
+{
+	struct known *known = check->known;
+
+	HASH_CLEAR(hh, check->known);
+	for (struct known *next; known; known = next) {
+		next = known->hh.next;
+		free(known);
+	}
+	question_fini(&check->question);
+	free(check->for_client.paths);
+	free(check->for_toolkit.paths);
+}

@@ -1,0 +1,35 @@
+/* Checks manifests against the files as they are now: the client's, and the toolkit's. */
+#pragma once
+
+#include "daemon/cache/manifest.h"
+#include "daemon/stages/context.h"
+
+struct known;
+
+struct errand {
+	struct known **paths;
+	size_t count;
+	bool for_digests;
+};
+
+/* Serves one request, and asks about each path once. Starts as { .folders = FOLDERS }. */
+struct check {
+	const struct folders *folders;
+	struct known *known;
+	bool folders_differed;
+
+	struct errand for_client, for_toolkit;
+	struct question question;
+	struct chore chore;
+};
+
+/*
+ * Call it with the same manifest until it is done. One that is not the user's own is asked in
+ * order, so that it names no path that the caller's own compile would not have reached.
+ */
+enum progress check_manifest(struct check *check, struct context *context, struct bytes encoded,
+			     bool is_own, bool *matches);
+
+/* Hashes all that was learned, which tells this caller from one with other files. */
+void check_hash(const struct check *check, struct hasher *hasher);
+void check_fini(struct check *check);

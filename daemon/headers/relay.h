@@ -1,0 +1,24 @@
+/* Passes a worker's questions about files to the client, and keeps the answers. */
+#pragma once
+
+#include "daemon/jobs/job.h"
+#include "daemon/stages/context.h"
+
+/* The client's answers, by the question. */
+struct answers;
+
+/* NULL if that was never answered. */
+const struct message *answers_find(struct answers *answers, const struct message *question);
+void answers_free(struct answers *answers);
+
+/* Starts as { 0 }. */
+struct relay {
+	struct answers *answers;
+	struct blob *asked; /* the params of the open question */
+	struct question question;
+	size_t size; /* of the request so far */
+};
+
+/* Never waits: the ticket's state says whether there is more to come. */
+int relay_advance(struct relay *relay, struct ticket *ticket, struct context *context);
+void relay_fini(struct relay *relay);

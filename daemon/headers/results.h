@@ -1,0 +1,37 @@
+/*
+ * The results that one source has had with different headers. Under the source's key is a short
+ * list of their keys, and each result carries its manifest.
+ */
+#pragma once
+
+#include "daemon/cache/cache.h"
+#include "daemon/headers/check.h"
+#include "daemon/jobs/job.h"
+
+struct result_record {
+	uint32_t user, failed; /* little-endian */
+	struct digest key;
+};
+
+/* Starts as { .key = KEY }. */
+struct results {
+	struct digest key;
+	bool list_read, list_from_disk;
+	struct entry list;
+	struct text tried; /* keys */
+	bool choosing;
+	bool is_late; /* in the list, so that it would soon drop out */
+	struct result_record record;
+	struct entry candidate;
+	bool candidate_from_disk;
+	struct store_op *read;
+};
+
+/* Done when `found` is done, or when no result is left to try. It may be asked again later. */
+enum progress results_find(struct results *results, struct check *check, struct context *context,
+			   struct ticket *found);
+
+/* Stores a result that holds for this user, and gives its key. */
+struct digest results_add(struct results *results, uid_t user, const struct entry *entry,
+			  enum keep keep);
+void results_fini(struct results *results);

@@ -1,0 +1,188 @@
+#include "daemon/stages/cuda_work.h"
+
+#include "daemon/cache/key.h"
+#include "daemon/counters.h"
+#include "protocol/places.h"
+
+static bool is_c_string(const json_t *json)
+{
+	return json_is_string(json) && strlen(json_string_value(json)) == json_string_length(json);
+}
+
+static int parse_headers(struct cuda_input *input, json_t *headers, struct context *context)
+{
+	const char *name;
+	json_t *source;
+
+	if (headers && !json_is_object(headers))
+		return FAIL(&context->error, JITD_INVALID,
+			    "headers must be an object of names and sources");
+	if (json_object_size(headers) > MESSAGE_MAX_ATTACHMENTS - 2)
+		return FAIL(&context->error, JITD_LIMIT,
+			    "a request may have %d inline headers at most",
+			    MESSAGE_MAX_ATTACHMENTS - 2);
+	if (headers &&
+	    !(input->headers = calloc(json_object_size(headers) + 1, sizeof(*input->headers))))
+		return FAIL_NO_MEMORY(&context->error);
+	json_object_foreach(headers, name, source) {
+		struct inline_header *header = &input->headers[input->header_count++];
+
+		header->name = name;
+		if (source_init(&header->source, source, context) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int cuda_input_parse(struct cuda_input *input, json_t *params, struct context *context)
+{
+	const json_t *expression;
+	bool sound;
+	size_t i;
+
+	input->working_folder = json_text(params, "cwd");
+	input->may_ask = json_flag(params, "files");
+	input->expressions = json_object_get(params, "name_expressions");
+	sound = !input->expressions || json_is_array(input->expressions);
+	json_array_foreach(input->expressions, i, expression)
+		sound &= is_c_string(expression);
+	if (!sound)
+		return FAIL(&context->error, JITD_INVALID,
+			    "name_expressions must be an array of strings");
+	return parse_headers(input, json_object_get(params, "headers"), context);
+}
+
+int cuda_input_settle(struct cuda_input *input, struct error *err)
+{
+	const char *named = options_get(input->options, &cuda_family, "name");
+	const char *folder;
+	size_t at = 0;
+
+	input->name = named ? named : *input->name ? input->name : "default_program";
+	input->identity = cuda_tool.identity;
+	text_add(&input->toolkit, json_text(cuda_tool.about, "headers"));
+
+	bool ok = !input->toolkit.failed && folders_add(&input->folders, path_folder(input->name));
+
+	while (ok && (folder = options_next(input->options, &cuda_family, "include_path", &at)))
+		ok = folders_add(&input->folders, bytes_of(folder));
+	folders_settle(&input->folders, text_string(&input->toolkit));
+	return ok ? 0 : FAIL_NO_MEMORY(err);
+}
+
+void cuda_input_fini(struct cuda_input *input)
+{
+	for (size_t i = 0; i < input->header_count; i++)
+		source_fini(&input->headers[i].source);
+	free(input->headers);
+	folders_fini(&input->folders);
+	text_fini(&input->toolkit);
+}
+
+static const char *target_of(const struct cuda_input *input)
+{
+	return options_get(input->options, &ptx_family, "gpu_name");
+}
+
+static bool has_line_info(const struct cuda_input *input)
+{
+	return options_get(input->options, &cuda_family, "generate_line_info") ||
+	       options_get(input->options, &cuda_family, "device_debug");
+}
+
+static void begin_key(const struct cuda_input *input, const char *stage, const char *except,
+		      struct hasher *hasher)
+{
+	key_begin(hasher, stage, &input->identity);
+	options_hash(input->options, &cuda_family, except, hasher);
+	hasher_add(hasher, "target", bytes_of(target_of(input)));
+	hasher_add(hasher, "files", bytes_of(input->may_ask ? "yes" : "no"));
+	folders_hash_layout(&input->folders, hasher);
+	for (size_t i = 0; i < input->header_count; i++) {
+		hasher_add(hasher, "header", bytes_of(input->headers[i].name));
+		hasher_add(hasher, "content", digest_bytes(&input->headers[i].source.digest));
+	}
+	/* With line information every path reaches the output. */
+	if (has_line_info(input)) {
+		const struct digest folders = folders_digest(&input->folders, ALL_PINS);
+
+		hasher_add(hasher, "folders", digest_bytes(&folders));
+		hasher_add(hasher, "cwd", bytes_of(input->working_folder));
+	}
+}
+
+struct digest cuda_key(const struct cuda_input *input, const struct digest *source)
+{
+	const json_t *expression;
+	struct hasher hasher;
+	size_t i;
+
+	begin_key(input, "cuda", "include_path", &hasher);
+	hasher_add(&hasher, "name", bytes_of(path_base(input->name)));
+	hasher_add(&hasher, "input", digest_bytes(source));
+	json_array_foreach(input->expressions, i, expression)
+		hasher_add(&hasher, "expression", json_bytes(expression));
+	return hasher_finish(&hasher);
+}
+
+struct digest cuda_warm_key(const struct cuda_input *input, struct bytes prefix, uid_t user)
+{
+	struct hasher hasher;
+
+	begin_key(input, "warm", "", &hasher);
+	hasher_add(&hasher, "prefix", prefix);
+	hasher_add(&hasher, "user", (struct bytes){ (const char *)&user, sizeof(user) });
+	hasher_add(&hasher, "parent",
+		   (struct bytes){ (const char *)&cuda_tool.starts, sizeof(cuda_tool.starts) });
+	return hasher_finish(&hasher);
+}
+
+void cuda_write_flags(const struct cuda_input *input, const struct digest *seed, struct text *out)
+{
+	text_add_key(out, "flags");
+	text_format(out, "[\"--gpu-architecture=compute_%s\"", target_of(input) + strlen("sm_"));
+	options_write_flags(input->options, &cuda_family, "", out);
+	/* Otherwise the worker's process id would get into the names of internal symbols. */
+	if (seed && !options_get(input->options, &cuda_family, "frandom_seed")) {
+		const struct digest_hex hex = digest_hex(seed);
+
+		text_format(out, ",\"--frandom-seed=0x%.8s\"", hex.text);
+	}
+	text_add(out, "]");
+}
+
+struct work cuda_work(const struct cuda_input *input, struct blob *source, const struct digest *key,
+		      uid_t user)
+{
+	struct work work = { .tool = &cuda_tool,
+			     .identity = input->identity,
+			     .method = "translate",
+			     .counter = &counters.compiles,
+			     .user = user };
+	struct text *params = &work.params;
+	const json_t *expression;
+	size_t i;
+
+	work.threads = options_number(input->options, &cuda_family, "split_compile", 1);
+	work.threads = work.threads ? work.threads : UINT_MAX;
+	work_add_input(&work, blob_slice(source));
+	cuda_write_flags(input, key, params);
+	text_add_string_member(params, "name", input->name);
+	text_add_string_member(params, "cwd", input->working_folder);
+	text_add_number_member(params, "emit", input->emit);
+	text_add_bool_member(params, "files", input->may_ask);
+	text_add_bool_member(params, "pre_includes",
+			     options_get(input->options, &cuda_family, "pre_include"));
+	text_add(params, ",\"headers\":{");
+	for (i = 0; i < input->header_count; i++) {
+		text_add_number_member(params, input->headers[i].name, work.input_count);
+		work_add_input(&work, blob_slice(input->headers[i].source.bytes));
+	}
+	text_add(params, "},\"expressions\":[");
+	json_array_foreach(key ? input->expressions : NULL, i, expression) {
+		text_add_comma(params);
+		text_add_json(params, json_bytes(expression));
+	}
+	text_add(params, "]");
+	return work;
+}

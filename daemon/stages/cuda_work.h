@@ -1,0 +1,47 @@
+/* A CUDA C++ request, as keys and as work for NVRTC. */
+#pragma once
+
+#include "daemon/cache/folders.h"
+#include "daemon/jobs/run.h"
+#include "daemon/stages/source.h"
+#include "protocol/options/set.h"
+
+struct inline_header {
+	const char *name;
+	struct source source;
+};
+
+/* The strings belong to the request's params. */
+struct cuda_input {
+	const struct option_set *options;
+	const char *name, *working_folder;
+	enum jitd_emit emit;
+	bool may_ask; /* the client answers questions about files */
+	struct inline_header *headers;
+	size_t header_count;
+	const json_t *expressions;
+	struct folders folders;
+	struct digest identity; /* of the compiler */
+	struct text toolkit;
+};
+
+/* Reads the params that only CUDA C++ has. */
+int cuda_input_parse(struct cuda_input *input, json_t *params, struct context *context);
+
+/* Finds the folders, once the options are resolved and the tool is identified. */
+int cuda_input_settle(struct cuda_input *input, struct error *err);
+void cuda_input_fini(struct cuda_input *input);
+
+/* All that decides a result, except for what is in its manifest. */
+struct digest cuda_key(const struct cuda_input *input, const struct digest *source);
+
+/* The same for warm headers. NVRTC wants their -I as it was, and their user's own worker made them.
+ */
+struct digest cuda_warm_key(const struct cuda_input *input, struct bytes prefix, uid_t user);
+
+/* Appends the member `flags`. `seed` may be NULL. */
+void cuda_write_flags(const struct cuda_input *input, const struct digest *seed, struct text *out);
+
+/* The headers must have been fetched. Without a `key`, it is for making warm headers. */
+struct work cuda_work(const struct cuda_input *input, struct blob *source, const struct digest *key,
+		      uid_t user);

@@ -1,0 +1,199 @@
+#include "daemon/stages/translate.h"
+
+#include "daemon/counters.h"
+#include "daemon/headers/prefix.h"
+#include "protocol/io.h"
+
+/* Starts on all inline headers, and is done when all are. */
+static enum progress for_all_sources(struct translate *translate, struct source *source,
+				     struct context *context,
+				     enum progress (*step)(struct source *, struct context *))
+{
+	enum progress all = step(source, context);
+
+	for (size_t i = 0; i < translate->input.header_count && all != FAILED; i++) {
+		enum progress one = step(&translate->input.headers[i].source, context);
+
+		all = one == DONE ? all : one;
+	}
+	return all;
+}
+
+static enum progress begin(struct translate *translate, struct source *source,
+			   struct context *context)
+{
+	AWAIT(for_all_sources(translate, source, context, source_identify));
+	AWAIT(tool_identify(&cuda_tool, &context->task, &context->error));
+	AWAIT(cuda_input_settle(&translate->input, &context->error));
+	translate->context = context;
+	translate->began_us = clock_us();
+	translate->check.folders = &translate->input.folders;
+	translate->results.key = cuda_key(&translate->input, &source->digest);
+	translate->relay.size = context->message->size;
+	return DONE;
+}
+
+static bool client_is_stalled(const struct ticket *ticket)
+{
+	const struct peer *peer = CONTAINER(ticket, struct translate, job)->context->peer;
+
+	return !peer || peer_is_stalled(peer);
+}
+
+/* Callers share a run if their files agree as far as is known. Afterwards each checks the rest. */
+static void join(struct translate *translate, struct context *context)
+{
+	struct hasher hasher;
+
+	hasher_init(&hasher);
+	hasher_add(&hasher, "source", digest_bytes(&translate->results.key));
+	check_hash(&translate->check, &hasher);
+	if (translate->alone) {
+		const struct digest folders = folders_digest(&translate->input.folders, ALL_PINS);
+
+		hasher_add(&hasher, "folders", digest_bytes(&folders));
+		hasher_add(&hasher, "cwd", bytes_of(translate->input.working_folder));
+		hasher_add(&hasher, "user",
+			   (struct bytes){ (const char *)&context->peer->user, sizeof(uid_t) });
+	}
+
+	const struct digest key = hasher_finish(&hasher);
+
+	ticket_join(&translate->job, &key, &context->task, client_is_stalled);
+}
+
+static int find_prefix(struct translate *translate, const struct source *source,
+		       struct context *context)
+{
+	struct text prefix = { 0 };
+
+	if (json_flag(cuda_tool.about, "can_warm"))
+		prefix_extract(blob_bytes(source->bytes), &prefix);
+	translate->prefix = prefix.failed ? NULL : blob_copy(text_bytes(&prefix));
+	translate->warm.key =
+		cuda_warm_key(&translate->input, text_bytes(&prefix), context->peer->user);
+	text_fini(&prefix);
+	return translate->prefix ? 0 : FAIL_NO_MEMORY(&context->error);
+}
+
+static enum progress prepare(struct translate *translate, struct source *source,
+			     struct context *context)
+{
+	AWAIT(for_all_sources(translate, source, context, source_fetch));
+	if (!translate->prefix)
+		AWAIT(find_prefix(translate, source, context));
+	return warm_choose(&translate->warm, &translate->check, context);
+}
+
+static enum progress supply(struct translate *translate, struct source *source,
+			    struct context *context)
+{
+	translate->preparing = true;
+	AWAIT(prepare(translate, source, context));
+	translate->preparing = false;
+	if (translate->job.state != TICKET_ASKED)
+		return DONE;
+	/* A worker would only wait for this client, as another does already. */
+	if (client_is_stalled(&translate->job)) {
+		task_park(&context->task);
+		return WAITING;
+	}
+
+	struct work work = cuda_work(&translate->input, source->bytes, &translate->results.key,
+				     context->peer->user);
+
+	warm_add_to_work(&translate->warm, &work);
+	ticket_submit(&translate->job, &work);
+	return DONE;
+}
+
+/* Acts on what the worker said about warm headers. */
+static void tend_warm_headers(struct translate *translate, uid_t user)
+{
+	const char *remark = translate->job.remark;
+
+	counters.warm_uses += strcmp(remark, "warm") == 0;
+	if (strcmp(remark, "spoiled") == 0)
+		warm_discard(&translate->warm);
+	if (strcmp(remark, "slow") != 0 || !translate->prefix->size ||
+	    !warm_is_due(&translate->warm.key, user))
+		return;
+
+	struct work work = cuda_work(&translate->input, translate->prefix, NULL, user);
+
+	warm_make(&translate->warm.key, &work, translate->relay.answers);
+	translate->relay.answers = NULL;
+}
+
+/* Takes the run's result if it holds for this caller, and otherwise starts over. */
+static enum progress conclude(struct translate *translate, struct context *context)
+{
+	struct ticket *job = &translate->job;
+	const uid_t user = context->peer->user;
+	bool matches = job->supplied;
+
+	if (ticket_result(job, &context->error) == FAILED) {
+		if (job->supplied)
+			warm_discard(&translate->warm);
+		if (job->supplied || translate->alone || !translate->input.may_ask)
+			return FAILED;
+		translate->alone = true;
+	} else if (!matches) {
+		AWAIT(check_manifest(&translate->check, context, job->entry.parts[PART_MANIFEST],
+				     job->user == user, &matches));
+	}
+	if (matches) {
+		translate->result = (struct ticket){ .state = TICKET_DONE,
+						     .key = results_add(&translate->results, user,
+									&job->entry, job->keep),
+						     .entry = entry_ref(&job->entry),
+						     .origin = job->origin };
+	}
+	if (job->supplied)
+		tend_warm_headers(translate, user);
+	ticket_close(job, false);
+	return DONE;
+}
+
+static enum progress turn(struct translate *translate, struct source *source,
+			  struct context *context)
+{
+	struct ticket *job = &translate->job;
+
+	if (job->state == TICKET_NEW) {
+		AWAIT(results_find(&translate->results, &translate->check, context,
+				   &translate->result));
+		if (translate->result.entry.blob)
+			return DONE;
+		join(translate, context);
+	}
+	AWAIT(relay_advance(&translate->relay, job, context));
+	/* A check that has begun must end before the next, even if another caller took the job. */
+	if (job->state == TICKET_ASKED || translate->preparing)
+		AWAIT(supply(translate, source, context));
+	return job->state == TICKET_DONE ? conclude(translate, context) : WAITING;
+}
+
+enum progress translate_advance(struct translate *translate, struct source *source,
+				struct context *context)
+{
+	if (!translate->context)
+		AWAIT(begin(translate, source, context));
+	while (!translate->result.entry.blob) {
+		AWAIT(turn(translate, source, context));
+		translate->result.spent_us = clock_us() - translate->began_us;
+	}
+	return DONE;
+}
+
+void translate_fini(struct translate *translate, bool cancel)
+{
+	ticket_close(&translate->job, cancel);
+	ticket_close(&translate->result, false);
+	entry_fini(&translate->warm.entry);
+	blob_unref(translate->prefix);
+	relay_fini(&translate->relay);
+	results_fini(&translate->results);
+	check_fini(&translate->check);
+	cuda_input_fini(&translate->input);
+}

@@ -1,0 +1,28 @@
+/* The stage from CUDA C++ to PTX, LTO-IR or OptiX IR. */
+#pragma once
+
+#include "daemon/headers/results.h"
+#include "daemon/headers/warm.h"
+#include "daemon/stages/cuda_work.h"
+
+/* Starts as { 0 }, and then gets its input. */
+struct translate {
+	struct cuda_input input;
+	struct ticket result; /* never joins a job itself */
+
+	struct context *context;
+	uint64_t began_us;
+	struct check check;
+	struct results results;
+	struct ticket job;
+	bool alone; /* another caller's run failed, perhaps for that caller's headers */
+	bool preparing;
+	struct relay relay;
+	struct blob *prefix;
+	struct warm_choice warm;
+};
+
+/* The input's options are resolved. Done when `result` is. */
+enum progress translate_advance(struct translate *translate, struct source *source,
+				struct context *context);
+void translate_fini(struct translate *translate, bool cancel);

@@ -1,0 +1,360 @@
+#include "daemon/worker/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "daemon/worker/serve.h"
+#include "protocol/places.h"
+
+/* NVRTC compares some folders by their inodes. They are known to exist, and change no result. */
+struct known_folder {
+	ino_t inode;
+	UT_hash_handle hh;
+	char path[];
+};
+
+static struct files_setup job;
+static struct files_trouble trouble;
+static struct file *files;
+static struct known_folder *known_folders;
+
+static void fail_for_memory(void)
+{
+	trouble.failed = true;
+	error_set(&trouble.error, JITD_NO_MEMORY, "out of memory");
+}
+
+/* Appends the names of a path without "." and "..". False if it climbs above its start. */
+static bool add_simplified(struct bytes path, struct text *out)
+{
+	bool inside = true;
+
+	for (struct bytes name; bytes_split(&path, '/', &name);) {
+		if (bytes_are(name, "..")) {
+			inside &= out->size > 0;
+			text_truncate(out, out->size ? path_folder(out->data).size - 1 : 0);
+		} else if (name.size && !bytes_are(name, ".")) {
+			text_add(out, "/");
+			text_add_bytes(out, name);
+		}
+	}
+	return inside;
+}
+
+static struct known_folder *find_folder(struct bytes path, bool add)
+{
+	struct known_folder *folder;
+	struct text whole = { 0 };
+
+	add_simplified(bytes_of(bytes_start_with(path, "/") ? "" : job.working_folder), &whole);
+	add_simplified(path, &whole);
+	HASH_FIND(hh, known_folders, text_string(&whole), whole.size, folder);
+	if (!folder && add && (folder = malloc(sizeof(*folder) + whole.size + 1))) {
+		folder->inode = HASH_COUNT(known_folders) + 1;
+		memcpy(folder->path, text_string(&whole), whole.size + 1);
+		HASH_ADD(hh, known_folders, path, whole.size, folder);
+	}
+	text_fini(&whole);
+	return folder;
+}
+
+static struct file *find(struct bytes path)
+{
+	struct file *file;
+
+	HASH_FIND(hh, files, path.data, path.size, file);
+	return file;
+}
+
+static struct file *add(struct bytes prefix, const struct manifest_item *item)
+{
+	const size_t size = prefix.size + item->path.size;
+	struct file *file = calloc(1, sizeof(*file) + size + 1);
+
+	if (!file) {
+		fail_for_memory();
+		return NULL;
+	}
+	memcpy(mempcpy(file->path, prefix.data, prefix.size), item->path.data, item->path.size);
+	file->item = *item;
+	file->item.path.data = file->path + prefix.size;
+	HASH_ADD(hh, files, path, size, file);
+	if (item->kind == ITEM_FILE)
+		find_folder(path_folder(file->path), true);
+	return file;
+}
+
+struct answer {
+	struct fact fact;
+	struct blob *content;
+	size_t missing_folder;
+};
+
+static struct answer ask_client(const char *path)
+{
+	struct answer answer = { 0 };
+	struct text params = { 0 };
+	uint64_t missing = 0;
+
+	if (!is_utf8(bytes_of(path))) {
+		trouble.failed = true;
+		error_set(&trouble.error, JITD_INVALID, "the name of the header %s is not UTF-8",
+			  path);
+		return answer;
+	}
+	text_add_string_member(&params, "path", path);
+
+	struct message *reply = worker_ask("file", &params);
+
+	if (reply->attachment_count &&
+	    fact_parse(span_member(reply->result, "stamp"), &answer.fact))
+		answer.content = blob_ref(reply->attachments[0]);
+	else if (span_number(span_member(reply->result, "missing_folder"), &missing))
+		answer.missing_folder = missing;
+	message_free(reply);
+	text_fini(&params);
+	return answer;
+}
+
+static struct answer fetch(const char *path, unsigned base)
+{
+	struct answer answer = { 0 };
+
+	if (base == BASE_TOOLKIT) {
+		answer.content = fact_read(path, SIZE_MAX, &answer.fact);
+		answer.missing_folder = answer.content ? 0 : fact_missing_folder(path);
+	} else if (job.may_ask) {
+		answer = ask_client(path);
+	}
+	if (answer.content)
+		answer.fact.digest = digest_of(blob_bytes(answer.content));
+	return answer;
+}
+
+static unsigned twin_of(const struct answer *answer)
+{
+	const struct stamp *stamp = &answer->fact.stamp;
+	unsigned index = 0;
+
+	for (struct file *at = files; at; at = at->hh.next, index++) {
+		if (at->item.kind != ITEM_FILE ||
+		    !digest_equal(&at->item.digest, &answer->fact.digest))
+			continue;
+		if (!at->content) {
+			const struct answer earlier = fetch(at->path, at->item.base);
+
+			at->stamp = earlier.fact.stamp;
+			blob_unref(earlier.content);
+		}
+		if (at->stamp.device == stamp->device && at->stamp.inode == stamp->inode)
+			break;
+	}
+	return index;
+}
+
+/* Asks about a new path. One folder that is missing answers for all that would lie in it. */
+static struct file *learn(const char *path, unsigned base)
+{
+	const struct bytes prefix = folders_prefix(job.folders, base);
+	const struct answer answer = fetch(path, base);
+	struct manifest_item item = { .base = base,
+				      .path = bytes_of(path + prefix.size),
+				      .digest = answer.fact.digest };
+
+	if (answer.content) {
+		item.kind = ITEM_FILE;
+		item.twin = twin_of(&answer);
+	} else if (answer.missing_folder && answer.missing_folder < strlen(path) &&
+		   item.path.size) {
+		const char *end =
+			strchr(path + (answer.missing_folder > prefix.size ? answer.missing_folder
+									   : prefix.size + 1),
+			       '/');
+
+		if (end)
+			item = (struct manifest_item){ ITEM_NO_FOLDER, base,
+						       bytes_between(item.path.data, end + 1) };
+	}
+
+	struct file *file = add(prefix, &item);
+
+	if (file) {
+		file->stamp = answer.fact.stamp;
+		file->content = blob_ref(answer.content);
+	}
+	blob_unref(answer.content);
+	return file;
+}
+
+static bool is_in_missing_folder(const char *path)
+{
+	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
+		const struct file *folder = find(bytes_between(path, slash + 1));
+
+		if (folder && folder->item.kind == ITEM_NO_FOLDER)
+			return true;
+	}
+	return false;
+}
+
+/* The worker reads the toolkit with the daemon's rights, so no path may lead out of it. */
+static bool leaves_toolkit(const char *path)
+{
+	struct text scratch = { 0 };
+	bool inside = add_simplified(bytes_of(path + strlen(job.folders->toolkit)), &scratch) &&
+		      !scratch.failed;
+
+	text_fini(&scratch);
+	return !inside;
+}
+
+/* NULL unless the path is a file. */
+static struct file *look_up(const char *path)
+{
+	struct file *file = find(bytes_of(path));
+
+	if (!file && *path && !trouble.failed && !is_in_missing_folder(path)) {
+		unsigned base = folders_base_of(job.folders, bytes_of(path));
+
+		if (base == BASE_TOOLKIT ? !leaves_toolkit(path) : job.may_ask)
+			file = learn(path, base);
+	}
+	errno = ENOENT;
+	return file && file->item.kind == ITEM_FILE ? file : NULL;
+}
+
+/* NVRTC also looks on disk for what it has in memory, and for its own scratch files. */
+static bool is_not_on_disk(const char *path)
+{
+	return strcmp(path, job.name) == 0 || json_object_get(job.inline_names, path) ||
+	       strcmp(path, "__nv_nvrtc_builtin_header.h") == 0 ||
+	       strcmp(path, "__nv_name_map") == 0 || bytes_start_with(bytes_of(path), "/tmp/edg0_");
+}
+
+static bool is_warm_file(const char *path)
+{
+	return job.warm_path && strcmp(path, job.warm_path) == 0;
+}
+
+int files_stat(const char *path, struct stat *info)
+{
+	errno = ENOENT;
+	if (!job.folders || (is_not_on_disk(path) && !find(bytes_of(path))))
+		return -1;
+	if (is_warm_file(path))
+		return stat(path, info);
+
+	const struct known_folder *folder = path[0] == '/' || strcmp(path, ".") == 0
+						    ? find_folder(bytes_of(path), false)
+						    : NULL;
+	const struct file *file = folder ? NULL : look_up(path);
+
+	/* Inodes are places in the manifest, so they are the same when warm headers are used. */
+	if (folder)
+		*info = (struct stat){ .st_dev = 2,
+				       .st_ino = folder->inode,
+				       .st_mode = S_IFDIR | 0555 };
+	else if (file)
+		*info = (struct stat){ .st_dev = 1,
+				       .st_ino = file->item.twin + 1,
+				       .st_mode = S_IFREG | 0444 };
+	return folder || file ? 0 : -1;
+}
+
+static FILE *open_descriptor(int fd, const char *mode)
+{
+	return fd < 0 ? NULL : fdopen(fd, mode);
+}
+
+FILE *files_open(const char *path, const char *mode)
+{
+	errno = ENOENT;
+	if (!job.folders)
+		return NULL;
+	if (is_warm_file(path))
+		return open_descriptor(
+			open(path,
+			     O_CLOEXEC | (mode[0] == 'w' ? O_RDWR | O_CREAT | O_TRUNC : O_RDONLY),
+			     0600),
+			mode);
+	if (mode[0] != 'r')
+		return open_descriptor(memfd_create("scratch", MFD_CLOEXEC), mode);
+
+	struct file *file = look_up(path);
+
+	if (file && !file->content) {
+		const struct answer answer = fetch(path, file->item.base);
+
+		trouble.outdated |=
+			!answer.content || !digest_equal(&answer.fact.digest, &file->item.digest);
+		file->content = answer.content;
+		file->stamp = answer.fact.stamp;
+	}
+	if (!file || !file->content)
+		return NULL;
+
+	const struct bytes text = bytes_without_bom(blob_bytes(file->content));
+
+	if (memchr(text.data, '\0', text.size ? text.size - 1 : 0)) {
+		trouble.failed = true;
+		error_set(&trouble.error, JITD_FAILED,
+			  "the header %s holds NUL bytes, so it is not UTF-8 text", path);
+	}
+	return fmemopen((char *)text.data, text.size, "r");
+}
+
+const char *files_working_folder(void)
+{
+	return job.folders ? job.working_folder : "/";
+}
+
+void files_begin(const struct files_setup *setup)
+{
+	struct manifest warm = { 0 };
+
+	job = *setup;
+	trouble = (struct files_trouble){ 0 };
+	find_folder(bytes_of("."), true);
+	find_folder(path_folder(job.name), true);
+	manifest_open(job.warm_manifest, &warm);
+	for (struct manifest_item item; manifest_next(&warm.items, &item);)
+		add(folders_prefix(job.folders, item.base), &item);
+}
+
+void files_end(void)
+{
+	struct known_folder *folder = known_folders;
+	struct file *file = files;
+
+	HASH_CLEAR(hh, files);
+	HASH_CLEAR(hh, known_folders);
+	for (struct file *next; file; file = next) {
+		next = file->hh.next;
+		blob_unref(file->content);
+		free(file);
+	}
+	for (struct known_folder *next; folder; folder = next) {
+		next = folder->hh.next;
+		free(folder);
+	}
+	job = (struct files_setup){ 0 };
+}
+
+const struct files_trouble *files_trouble(void)
+{
+	return &trouble;
+}
+
+const struct file *files_first(void)
+{
+	return files;
+}
+
+void files_write_manifest(pins pinned, struct text *out)
+{
+	manifest_begin(out, job.folders, pinned);
+	for (const struct file *file = files; file; file = file->hh.next)
+		manifest_add(out, &file->item);
+}

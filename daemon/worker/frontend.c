@@ -1,0 +1,242 @@
+#include "daemon/worker/frontend.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "daemon/worker/files.h"
+#include "daemon/worker/host.h"
+#include "daemon/worker/reach.h"
+#include "daemon/worker/source_text.h"
+#include "daemon/worker/toolkit.h"
+#include "daemon/worker/translate.h"
+
+/* Only address space, but reserved before any fork, so that siblings can share warm headers. */
+#define WARM_HEAP_SIZE ((size_t)2 << 30)
+
+/* With less text in its headers, a program compiles as fast without warming them. */
+enum {
+	WORTH_WARMING = 64 * 1024
+};
+
+static bool read_folders(struct program *program)
+{
+	const json_t *flag;
+	size_t i;
+
+	if (!folders_add(&program->folders, path_folder(program->name)))
+		return false;
+	json_array_foreach(json_object_get(program->job->params, "flags"), i, flag) {
+		struct bytes value = json_bytes(flag);
+		struct bytes name = { 0 };
+
+		bytes_split(&value, '=', &name);
+		if (bytes_are(name, "--include-path") && !folders_add(&program->folders, value))
+			return false;
+		if (bytes_are(name, "--define-macro"))
+			text_format(&program->definitions, "#define %.*s\n", BYTES_ARGS(value));
+	}
+	folders_settle(&program->folders, toolkit.headers.text);
+	return !program->definitions.failed;
+}
+
+/* Says what to include instead of a header of the host's C or C++ library. */
+static void explain_missing_header(struct text *log)
+{
+	static const char complaint[] = "cannot open source file \"";
+	const char *at = bytes_find(text_bytes(log), complaint);
+	struct path candidate;
+	struct path file;
+
+	if (!at)
+		return;
+	at += strlen(complaint);
+
+	const int size = (int)strcspn(at, "\"./\n");
+	const bool is_c = strncmp(at + size, ".h\"", 3) == 0;
+
+	if ((!is_c && at[size] != '"') ||
+	    !path_format(&candidate, "cuda/std/%s%.*s", is_c ? "c" : "", size, at))
+		return;
+	if (path_format(&file, "%scccl/%s", toolkit.headers.text, candidate.text) &&
+	    access(file.text, F_OK) == 0)
+		text_format(log,
+			    "jitd note: NVRTC has none of the host's standard headers. Include "
+			    "<%s> instead, whose names are in cuda::std.\n",
+			    candidate.text);
+	else
+		text_add(log, "jitd note: NVRTC searches only the source's folder, -I and the "
+			      "toolkit. Add the folder with -I, or, for a header of the host, "
+			      "guard it with #ifndef __CUDACC_RTC__.\n");
+}
+
+static size_t header_bytes(const struct program *program)
+{
+	size_t total = program->job->message->size - program->source.size;
+
+	for (const struct file *file = files_first(); file; file = file->hh.next)
+		total += file->content ? file->content->size : 0;
+	return total;
+}
+
+struct attempt {
+	struct translation translation;
+	struct reach reach;
+};
+
+static void attempt_fini(struct attempt *attempt)
+{
+	translation_fini(&attempt->translation);
+	reach_fini(&attempt->reach);
+	*attempt = (struct attempt){ 0 };
+	files_end();
+}
+
+static int try_once(const struct program *program, struct attempt *attempt, struct error *err)
+{
+	const json_t *params = program->job->params;
+	const char *working_folder = json_text(params, "cwd");
+
+	attempt_fini(attempt);
+	files_begin(&(struct files_setup){ .folders = &program->folders,
+					   .name = program->name,
+					   .working_folder =
+						   *working_folder == '/' ? working_folder : "/",
+					   .inline_names = program->headers,
+					   .may_ask = json_flag(params, "files"),
+					   .warm_path = program->warm_path,
+					   .warm_manifest = program->warm_manifest });
+
+	int result = nvrtc_translate(program, &attempt->translation, err);
+
+	if (files_trouble()->failed) {
+		*err = files_trouble()->error;
+		return -1;
+	}
+	if (result == 0)
+		reach_find(program, text_bytes(&attempt->translation.output), &attempt->reach);
+	return result;
+}
+
+static bool saw_clock(const struct attempt *attempt)
+{
+	return attempt->reach.clock ||
+	       bytes_find(text_bytes(&attempt->translation.log), CLOCK_POISON) ||
+	       (!attempt->translation.ok &&
+		bytes_find(text_bytes(&attempt->translation.log), "unrecognized token"));
+}
+
+static void go_cold(struct program *program)
+{
+	program->warm_path = NULL;
+	program->warm_manifest = bytes_of("");
+	program->warm_notes = NULL;
+}
+
+static int translate(struct program *program, struct attempt *attempt, struct outcome *outcome,
+		     struct error *err)
+{
+	struct text *fields = &outcome->parts[PART_FIELDS];
+	int result = try_once(program, attempt, err);
+	const bool warm_failed =
+		program->warm_path &&
+		(result < 0 || files_trouble()->outdated ||
+		 bytes_find(text_bytes(&attempt->translation.log), "precompiled header"));
+
+	if (warm_failed) {
+		go_cold(program);
+		result = try_once(program, attempt, err);
+	}
+
+	const bool timely = result == 0 && saw_clock(attempt);
+
+	if (timely) {
+		go_cold(program);
+		host_show_clock(true);
+		result = try_once(program, attempt, err);
+		host_show_clock(false);
+	}
+	if (result < 0)
+		return -1;
+	outcome->ok = attempt->translation.ok;
+	outcome->keep = timely ? KEEP_NEVER : outcome->ok ? KEEP_ALWAYS : KEEP_MINUTE;
+	if (program->warm_path)
+		outcome->remark = "warm";
+	else if (warm_failed)
+		outcome->remark = "spoiled";
+	else if (outcome->ok && !timely && header_bytes(program) >= WORTH_WARMING)
+		outcome->remark = "slow";
+	if (!outcome->ok)
+		explain_missing_header(&attempt->translation.log);
+	text_format(fields, "{%s}", text_string(&attempt->translation.lowered_names));
+	text_add_bytes(&outcome->parts[PART_OUTPUT], text_bytes(&attempt->translation.output));
+	reach_mark_log(program, text_bytes(&attempt->translation.log), &outcome->parts[PART_LOG]);
+	files_write_manifest(attempt->reach.pinned, &outcome->parts[PART_MANIFEST]);
+	return 0;
+}
+
+/* A program that uses warm headers would not repeat their warnings, so they must have none. */
+static int make_warm_headers(struct program *program, struct attempt *attempt,
+			     struct outcome *outcome, struct error *err)
+{
+	setpriority(PRIO_PROCESS, 0, 19);
+	outcome->retire = true;
+	if (try_once(program, attempt, err) < 0)
+		return -1;
+	outcome->ok = attempt->translation.ok && !attempt->translation.log.size &&
+		      !saw_clock(attempt) && !attempt->reach.main_name;
+	reach_write_notes(&attempt->reach, &outcome->parts[PART_FIELDS]);
+	files_write_manifest(attempt->reach.pinned, &outcome->parts[PART_MANIFEST]);
+	return 0;
+}
+
+static int handle(const struct job_request *job, struct outcome *outcome, struct error *err)
+{
+	const json_t *warm = json_object_get(job->params, "warm");
+	struct attempt attempt = { 0 };
+	struct program program = {
+		.job = job,
+		.name = json_text(job->params, "name"),
+		.headers = json_object_get(job->params, "headers"),
+		.expressions = json_object_get(job->params, "expressions"),
+		.emit = (enum jitd_emit)json_int(job->params, "emit"),
+		.makes_warm_headers = bytes_are(job->message->method, "warm"),
+		.warm_path = json_string_value(json_object_get(warm, "path")),
+		.warm_notes = json_object_get(warm, "notes"),
+	};
+	int result = 0;
+
+	host_begin_job((unsigned)json_int(job->params, "threads"));
+	program.warm_manifest = program_attachment(&program, json_object_get(warm, "manifest"));
+	if (!read_folders(&program)) {
+		result = FAIL_NO_MEMORY(err);
+	} else if (!source_text(blob_bytes(job->message->attachments[0]), &program.source,
+				&outcome->parts[PART_LOG])) {
+		manifest_begin(&outcome->parts[PART_MANIFEST], &program.folders, 0);
+		outcome->keep = KEEP_MINUTE;
+	} else {
+		result = (program.makes_warm_headers ? make_warm_headers
+						     : translate)(&program, &attempt, outcome, err);
+	}
+	attempt_fini(&attempt);
+	folders_fini(&program.folders);
+	text_fini(&program.definitions);
+	return result;
+}
+
+int cuda_main(const char *root)
+{
+	struct text about = { 0 };
+	struct error err;
+	int status;
+
+	if (toolkit_open(root, &about, &err) < 0) {
+		status = parent_refuse(&err);
+	} else {
+		text_add_bool_member(&about, "can_warm",
+				     toolkit.nvrtcSetPCHHeapSize(WARM_HEAP_SIZE) == NVRTC_SUCCESS);
+		host_shed_pages();
+		status = parent_serve(&about, handle);
+	}
+	text_fini(&about);
+	return status;
+}

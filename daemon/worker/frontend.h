@@ -1,0 +1,6 @@
+/* The tool that runs NVRTC. */
+#pragma once
+
+/* Becomes the tool's parent process. `root` is a toolkit's folder, or empty. Returns an exit
+ * status. */
+int cuda_main(const char *root);

@@ -1,0 +1,27 @@
+/* A CUDA C++ job, as the daemon describes it. All points into the job's message. */
+#pragma once
+
+#include "daemon/cache/folders.h"
+#include "daemon/worker/serve.h"
+
+struct program {
+	const struct job_request *job;
+	const char *name;
+	struct bytes source;   /* followed by a NUL */
+	const json_t *headers; /* name: attachment */
+	const json_t *expressions;
+	enum jitd_emit emit;
+	struct folders folders;
+	struct text definitions; /* the -D options, as #define lines */
+	bool makes_warm_headers;
+	const char *warm_path;      /* to make or to use; NULL if neither */
+	struct bytes warm_manifest; /* of those in use */
+	const json_t *warm_notes;
+};
+
+static inline struct bytes program_attachment(const struct program *program, const json_t *index)
+{
+	const struct blob *blob = message_attachment(program->job->message, index);
+
+	return blob ? blob_bytes(blob) : bytes_of("");
+}

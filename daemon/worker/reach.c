@@ -1,0 +1,218 @@
+#include "daemon/worker/reach.h"
+
+#include <stdlib.h>
+
+#include "daemon/worker/files.h"
+#include "daemon/worker/host.h"
+
+/* A text of the user's. The toolkit's headers use __FILE__ only for strings, which the output
+ * shows. */
+struct user_text {
+	struct bytes bytes;
+	pins pin; /* of its own path, if that has a base */
+};
+
+struct user_texts {
+	struct user_text *all;
+	size_t count;
+	bool failed;
+};
+
+static void add_text(struct user_texts *texts, struct bytes bytes, pins pin)
+{
+	struct user_text *grown = array_grow(texts->all, texts->count, sizeof(*grown));
+
+	texts->failed |= !grown;
+	if (grown)
+		(texts->all = grown)[texts->count++] = (struct user_text){ bytes, pin };
+}
+
+static void gather(const struct program *program, struct user_texts *texts)
+{
+	const char *name;
+	json_t *index;
+
+	add_text(texts, program->source, pin_of(program->folders.all[0].base));
+	add_text(texts, text_bytes(&program->definitions), 0);
+	json_object_foreach((json_t *)program->headers, name, index)
+		add_text(texts, program_attachment(program, index), 0);
+	for (const struct file *file = files_first(); file; file = file->hh.next)
+		if (file->content && file->item.base != BASE_TOOLKIT)
+			add_text(texts, blob_bytes(file->content), pin_of(file->item.base));
+}
+
+static bool mentions(const struct user_texts *texts, const char *word)
+{
+	for (size_t i = 0; i < texts->count; i++)
+		if (bytes_find(texts->all[i].bytes, word))
+			return true;
+	return false;
+}
+
+/* The pins of the texts that may expand one of the macros. `*any` also counts those without one. */
+static pins find_users(const struct program *program, const struct user_texts *texts,
+		       struct macros *macros, bool *any)
+{
+	/* The macros of warm headers cannot be read again, and one may lead to a macro defined
+	 * here. */
+	const bool even_defined = program->warm_notes != NULL;
+	pins users = 0;
+
+	for (bool grew = true; grew;) {
+		grew = false;
+		for (size_t i = 0; i < texts->count; i++)
+			grew |= macros_learn(macros, texts->all[i].bytes);
+	}
+	for (size_t i = 0; i < texts->count; i++) {
+		if (macros_used(macros, texts->all[i].bytes, even_defined)) {
+			users |= texts->all[i].pin;
+			*any = true;
+		}
+	}
+	return users;
+}
+
+/* PTX spells the bytes of a string as decimal numbers between braces. */
+static void decode_arrays(struct bytes ptx, struct text *out)
+{
+	for (const char *at; (at = bytes_find(ptx, "] = {"));) {
+		char *end = (char *)at + strlen("] = ");
+
+		do {
+			const char byte = (char)strtoul(end + 1, &end, 10);
+
+			text_add_bytes(out, (struct bytes){ &byte, 1 });
+		} while (*end == ',');
+		ptx = bytes_between(end, ptx.data + ptx.size);
+	}
+}
+
+static void search_output(const struct program *program, struct bytes ptx, struct reach *out)
+{
+	struct text strings = { 0 };
+
+	decode_arrays(ptx, &strings);
+	if (bytes_find(text_bytes(&strings), program->name))
+		out->pinned |= pin_of(program->folders.all[0].base);
+	for (const struct file *file = files_first(); file; file = file->hh.next)
+		if (file->item.kind == ITEM_FILE && pin_of(file->item.base) & ~out->pinned &&
+		    bytes_find(text_bytes(&strings), file->path))
+			out->pinned |= pin_of(file->item.base);
+	out->clock |= strings.failed || bytes_find(text_bytes(&strings), CLOCK_POISON) ||
+		      bytes_find(ptx, CLOCK_POISON);
+	text_fini(&strings);
+}
+
+/* A path that merely looks as if it lay under a base would not move with it. */
+static pins find_fixed_paths(const struct program *program, const struct user_texts *texts)
+{
+	const struct folders *folders = &program->folders;
+	pins pinned = json_flag(program->job->params, "pre_includes") ? ALL_PINS : 0;
+
+	for (const struct file *file = files_first(); file; file = file->hh.next)
+		if (file->item.base == BASE_NONE)
+			return ALL_PINS;
+	for (unsigned i = 0; i < folders->count; i++) {
+		struct blob *bare =
+			folders->all[i].base == i && folders->all[i].path->data[0] == '/'
+				? blob_copy(blob_bytes(folders->all[i].path))
+				: NULL;
+
+		if (bare)
+			bare->data[bare->size - 1] = '\0';
+		if (bare && mentions(texts, bare->data))
+			pinned |= pin_of(i);
+		blob_unref(bare);
+	}
+	return pinned;
+}
+
+void reach_find(const struct program *program, struct bytes output, struct reach *out)
+{
+	struct user_texts texts = { 0 };
+	bool unused;
+
+	gather(program, &texts);
+	macros_add(&out->paths, bytes_of("__FILE__"));
+	macros_add(&out->paths, bytes_of(json_text(program->warm_notes, "paths")));
+	macros_add(&out->clocks, bytes_of("__TIME__ __DATE__ __TIMESTAMP__"));
+	macros_add(&out->clocks, bytes_of(json_text(program->warm_notes, "clocks")));
+	out->pinned = find_users(program, &texts, &out->paths, &unused) |
+		      find_fixed_paths(program, &texts) |
+		      (pins)strtoull(json_text(program->warm_notes, "pins"), NULL, 10);
+	find_users(program, &texts, &out->clocks, &out->clock);
+	out->main_name = mentions(&texts, "__BASE_FILE__");
+	/* These take the path of whoever calls them. And only PTX can be searched. */
+	if (texts.failed || out->main_name || mentions(&texts, "__builtin_FILE") ||
+	    mentions(&texts, "source_location") || program->emit > JITD_EMIT_PTX)
+		out->pinned = ALL_PINS;
+	out->in_text = out->pinned;
+	if (program->emit <= JITD_EMIT_PTX)
+		search_output(program, output, out);
+	/* Warm headers hold the path of each file. */
+	for (const struct file *file = files_first(); file && program->makes_warm_headers;
+	     file = file->hh.next)
+		out->pinned |= file->item.kind == ITEM_FILE ? pin_of(file->item.base) : 0;
+	free(texts.all);
+}
+
+void reach_fini(struct reach *reach)
+{
+	text_fini(&reach->paths.names);
+	text_fini(&reach->clocks.names);
+}
+
+void reach_write_notes(const struct reach *reach, struct text *out)
+{
+	text_add_string_member(out, "paths", text_string(&reach->paths.names));
+	text_add_string_member(out, "clocks", text_string(&reach->clocks.names));
+	text_format(out, ",\"pins\":\"%lu\"", reach->in_text);
+}
+
+/* The length of the path of a file of the compile that `text` starts with, and its base. */
+static size_t match_path(const struct program *program, struct bytes text, unsigned *base)
+{
+	const char *path = program->name;
+	const struct file *next = files_first();
+
+	for (*base = program->folders.all[0].base;; next = next->hh.next) {
+		if (*base < BASE_TOOLKIT && bytes_start_with(text, path) &&
+		    strchr("(\":), \n", text.data[strlen(path)]))
+			return strlen(path);
+		while (next && next->item.kind != ITEM_FILE)
+			next = next->hh.next;
+		if (!next)
+			return 0;
+		path = next->path;
+		*base = next->item.base;
+	}
+}
+
+static void mark_line(const struct program *program, struct bytes line, struct text *out)
+{
+	for (const char *start = line.data; line.size;) {
+		/* NVRTC names files at the start of a line, in quotes, and after "of". */
+		bool may_start = line.data == start || line.data[-1] == '"' ||
+				 (line.data - start >= 3 && memcmp(line.data - 3, "of ", 3) == 0);
+		unsigned base;
+
+		if (may_start && match_path(program, line, &base)) {
+			text_format(out, "%c%u%c", BASE_MARK, base, BASE_MARK);
+			line = bytes_after(line, folders_prefix(&program->folders, base).size);
+		}
+		text_add_bytes(out,
+			       (struct bytes){ line.data[0] == BASE_MARK ? "?" : line.data, 1 });
+		line = bytes_after(line, 1);
+	}
+}
+
+void reach_mark_log(const struct program *program, struct bytes log, struct text *out)
+{
+	for (struct bytes line; bytes_split(&log, '\n', &line); text_add(out, "\n")) {
+		/* A line of the source has a caret under it. */
+		if (bytes_start_with(bytes_trim(log), "^"))
+			text_add_replacing(out, line, (const char[]){ BASE_MARK, 0 }, "?");
+		else
+			mark_line(program, line, out);
+	}
+}

@@ -1,0 +1,23 @@
+/* Works out whether a request's folders, or the clock, reached what was compiled. */
+#pragma once
+
+#include "daemon/worker/macros.h"
+#include "daemon/worker/program.h"
+
+struct reach {
+	pins pinned;
+	pins in_text; /* of those, the ones that the text alone calls for */
+	bool clock;
+	bool main_name;              /* __BASE_FILE__ is mentioned */
+	struct macros paths, clocks; /* for warm headers to remember */
+};
+
+/* Looks at all text that was read, and at the output. `out` starts as { 0 }. */
+void reach_find(const struct program *program, struct bytes output, struct reach *out);
+void reach_fini(struct reach *reach);
+
+/* Appends the members that `warm_notes` will have when these warm headers are used. */
+void reach_write_notes(const struct reach *reach, struct text *out);
+
+/* Appends a log with marks in place of the bases, for folders_expand(). */
+void reach_mark_log(const struct program *program, struct bytes log, struct text *out);

@@ -1,0 +1,15 @@
+/* One call of NVRTC. */
+#pragma once
+
+#include "daemon/worker/program.h"
+
+/* Starts as { 0 }. */
+struct translation {
+	bool ok;
+	struct text output, log;
+	struct text lowered_names; /* members of an object */
+};
+
+/* Fails only for what is not the source's fault. */
+int nvrtc_translate(const struct program *program, struct translation *out, struct error *err);
+void translation_fini(struct translation *translation);

@@ -1,0 +1,164 @@
+#include "protocol/facts.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "protocol/io.h"
+#include "protocol/places.h"
+#include "protocol/span.h"
+
+/* Some file systems keep times in steps of two seconds, within which a second change is unseen. */
+enum {
+	SETTLED_SECONDS = 2
+};
+
+/* No request may hold more, so nothing larger can be in a manifest. */
+#define LARGEST_FILE ((size_t)2 << 30)
+
+static uint64_t nanoseconds(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+static struct stamp stamp_of(const struct stat *info)
+{
+	return (struct stamp){ info->st_dev, info->st_ino, (uint64_t)info->st_size,
+			       nanoseconds(info->st_mtim), nanoseconds(info->st_ctim) };
+}
+
+bool stamp_take(const char *path, struct stamp *out)
+{
+	struct stat info;
+
+	if (stat(path, &info) < 0)
+		return false;
+	*out = stamp_of(&info);
+	return true;
+}
+
+bool stamp_holds(const char *path, const struct stamp *stamp)
+{
+	struct stamp now;
+
+	return stamp_take(path, &now) && memcmp(&now, stamp, sizeof(now)) == 0;
+}
+
+static struct fact from_stat(const struct stat *info)
+{
+	struct fact fact = { .kind = S_ISREG(info->st_mode)   ? FACT_FILE
+				     : S_ISDIR(info->st_mode) ? FACT_FOLDER
+							      : FACT_NOTHING,
+			     .stamp = stamp_of(info) };
+
+	if (info->st_ctim.tv_sec + SETTLED_SECONDS >= time(NULL))
+		fact.stamp.ctime = 0;
+	return fact;
+}
+
+static struct fact look_at(const char *path)
+{
+	struct stat info;
+
+	return stat(path, &info) == 0 ? from_stat(&info) : (struct fact){ 0 };
+}
+
+struct blob *fact_read(const char *path, size_t max_size, struct fact *out)
+{
+	struct blob *content = NULL;
+	struct stat info;
+
+	/* Merely opening a device or a pipe can have effects. */
+	*out = look_at(path);
+	errno = ENOENT;
+	if (out->kind != FACT_FILE)
+		return NULL;
+
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+	*out = fd >= 0 && fstat(fd, &info) == 0 ? from_stat(&info) : (struct fact){ 0 };
+	if (out->kind == FACT_FILE && !(content = io_read_all(fd, max_size)))
+		out->kind = FACT_NOTHING;
+
+	int cause = errno;
+
+	if (fd >= 0)
+		close(fd);
+	errno = cause;
+	return content;
+}
+
+struct fact fact_of(const char *path, bool with_digest)
+{
+	struct fact fact = look_at(path);
+
+	if (fact.kind != FACT_FILE || (!with_digest && fact.stamp.ctime))
+		return fact;
+
+	struct blob *content = fact_read(path, LARGEST_FILE, &fact);
+
+	if (content)
+		fact.digest = digest_of(blob_bytes(content));
+	fact.has_digest = content != NULL;
+	blob_unref(content);
+	return fact;
+}
+
+size_t fact_missing_folder(const char *path)
+{
+	struct path prefix;
+	size_t missing = 0;
+
+	if (!path_format(&prefix, "%s", path))
+		return 0;
+	for (char *slash; (slash = strrchr(prefix.text, '/')) && slash > prefix.text;) {
+		*slash = '\0';
+		if (look_at(prefix.text).kind == FACT_FOLDER)
+			break;
+		missing = (size_t)(slash - prefix.text);
+	}
+	return missing;
+}
+
+void fact_write(const struct fact *fact, struct text *out)
+{
+	const struct stamp *stamp = &fact->stamp;
+	const uint64_t fields[] = { stamp->device, stamp->inode, stamp->size, stamp->mtime,
+				    stamp->ctime };
+
+	if (fact->kind != FACT_FILE) {
+		text_add(out, fact->kind == FACT_FOLDER ? "\"folder\"" : "null");
+		return;
+	}
+	for (size_t i = 0; i < COUNT(fields); i++) {
+		text_add(out, i ? ":" : "\"");
+		text_add_number(out, fields[i]);
+	}
+	if (fact->has_digest) {
+		const struct digest_hex hex = digest_hex(&fact->digest);
+
+		text_format(out, ":%s", hex.text);
+	}
+	text_add(out, "\"");
+}
+
+bool fact_parse(struct bytes json, struct fact *out)
+{
+	struct stamp *stamp = &out->stamp;
+	uint64_t *const fields[] = { &stamp->device, &stamp->inode, &stamp->size, &stamp->mtime,
+				     &stamp->ctime };
+	struct bytes rest = span_unquote(json);
+	struct bytes field;
+
+	*out = (struct fact){ .kind = bytes_are(rest, "folder") ? FACT_FOLDER : FACT_NOTHING };
+	if (out->kind == FACT_FOLDER || bytes_are(json, "null"))
+		return true;
+	for (size_t i = 0; i < COUNT(fields); i++)
+		if (!bytes_split(&rest, ':', &field) || !span_number(field, fields[i]))
+			return false;
+	out->kind = FACT_FILE;
+	out->has_digest = rest.size > 0;
+	return !rest.size || digest_parse(rest, &out->digest);
+}

@@ -1,0 +1,181 @@
+/* What CUDA C++ costs. The peer is NVRTC itself, and for a hit ccache. */
+#include <stdlib.h>
+
+#include "tests/bench/bench.h"
+#include "tests/support/plain.h"
+
+enum {
+	BURST = 64
+};
+
+static const char *arch_flag(const struct bench *bench)
+{
+	return format("-arch=sm_%u", bench->capability);
+}
+
+/* A source whose text and code no cache has seen. */
+static const char *new_kernel(const char *name)
+{
+	static unsigned count;
+
+	return format("%s\n__device__ int salt = %u;\n", read_file(data_path(name)).data, ++count);
+}
+
+/* gemm.cu needs CUTLASS; otherwise these end the flags. */
+static const char *cutlass_flag(const char *name)
+{
+	return strcmp(name, "gemm.cu") == 0 ? format("-I%s", data_path("cutlass")) : NULL;
+}
+
+static void time_jitctl(const struct bench *bench, const char *name, const char *flag,
+			struct samples *samples)
+{
+	time_program((const char *[]){ "jitctl", "compile", name, "--load", "never", "-o",
+				       "out.cubin", "--", arch_flag(bench), flag,
+				       cutlass_flag(name), "-default-device", NULL },
+		     samples);
+}
+
+static void time_nvrtc(const struct bench *bench, const char *name, const char *flag,
+		       struct samples *samples)
+{
+	time_program((const char *[]){ "plain-nvrtc", name, "out.cubin", arch_flag(bench), flag,
+				       cutlass_flag(name), "-default-device", NULL },
+		     samples);
+}
+
+static void print_row(const char *name, const char *what, struct samples *ours,
+		      struct samples *theirs, double target)
+{
+	printf("%-12s %-30s %9.1f %9.1f", name, what, median(ours) / 1000, median(theirs) / 1000);
+	verdict_at_least(median(theirs) / median(ours), target);
+}
+
+static void time_first_compiles(const struct bench *bench, const char *name)
+{
+	static unsigned daemons;
+	struct samples ours = { 0 };
+	struct samples theirs = { 0 };
+
+	for (int i = 0; i < 5; i++) {
+		daemon_stop();
+		write_file(name, bytes_of(new_kernel(name)));
+		time_nvrtc(bench, name, "--std=c++17", &theirs);
+		daemon_start(format("--cache-dir first-%u", daemons++));
+		daemon_status();
+		time_jitctl(bench, name, "--std=c++17", &ours);
+	}
+	print_row(name, "first compile, nothing warm", &ours, &theirs, 1 / 1.05);
+}
+
+void bench_cuda(const struct bench *bench)
+{
+	static const char *const names[] = { "saxpy.cu", "softmax.cu", "sort.cu", "gemm.cu" };
+
+	printf("%-43s %9s %9s\n", "", "jitctl ms", "NVRTC ms");
+	for (size_t n = 0; n < COUNT(names); n++) {
+		const bool has_target = n == 1 || n == 2;
+		struct samples ours[2] = { 0 };
+		struct samples theirs[2] = { 0 };
+
+		time_first_compiles(bench, names[n]);
+		await_warm_headers();
+		for (int i = 0; i < 5; i++) {
+			const char *registers = format("--maxrregcount=%d", 200 + i);
+
+			write_file(names[n], bytes_of(new_kernel(names[n])));
+			time_jitctl(bench, names[n], "--std=c++17", &ours[0]);
+			time_nvrtc(bench, names[n], "--std=c++17", &theirs[0]);
+
+			time_jitctl(bench, names[n], registers, &ours[1]);
+			time_nvrtc(bench, names[n], registers, &theirs[1]);
+		}
+		print_row(names[n], "new kernel on known headers", &ours[0], &theirs[0],
+			  has_target ? 3 : 0);
+		print_row(names[n], "new maxrregcount", &ours[1], &theirs[1], has_target ? 10 : 0);
+	}
+}
+
+void bench_cuda_hit(const struct bench *bench)
+{
+	static const char *const names[] = { "saxpy.cu", "sort.cu", "gemm.cu" };
+
+	setenv("CCACHE_DIR", format("%s/ccache", getenv("HOME")), 1);
+	for (size_t n = 0; n < COUNT(names); n++)
+		write_file(names[n], read_file(data_path(names[n])));
+	/* Both caches distrust files that are new. */
+	sleep_ms(3100);
+	printf("%-43s %9s %9s\n", "", "jitctl ms", "ccache ms");
+	for (size_t n = 0; n < COUNT(names); n++) {
+		const char *const ccache[] = { "ccache",
+					       "nvcc",
+					       "-c",
+					       names[n],
+					       "-o",
+					       "out.o",
+					       arch_flag(bench),
+					       cutlass_flag(names[n]),
+					       NULL };
+		struct samples ours = { 0 };
+		struct samples theirs = { 0 };
+
+		for (int i = 0; i < 41; i++) {
+			time_jitctl(bench, names[n], "--std=c++17", &ours);
+			time_program(ccache, &theirs);
+			if (i == 0)
+				await_warm_headers();
+		}
+		print_row(names[n], "hit", &ours, &theirs, n == 2 ? 3 : 0);
+	}
+	REQUIRE(daemon_stat("hits") == 120);
+	REQUIRE(strcmp(run("ccache --print-stats | awk '$1 == \"direct_cache_hit\" { print $2 }'")
+			       .out,
+		       "120\n") == 0);
+	printf("%s", run("ccache --version | head -1").out);
+}
+
+static void compile_plainly(size_t index, void *requests)
+{
+	const struct jitd_request *request = (struct jitd_request *)requests + index;
+	struct text output = { 0 };
+	struct text log = { 0 };
+
+	REQUIRE(plain_nvrtc("k.cu", request->source, (const char *[]){ request->options, NULL },
+			    &output, &log));
+	text_fini(&output);
+	text_fini(&log);
+}
+
+void bench_cuda_burst(const struct bench *bench)
+{
+	struct jitd_request requests[BURST];
+	struct jitd_result *results[BURST];
+	double ours[2];
+
+	for (int warm = 0; warm < 2; warm++) {
+		for (size_t i = 0; i < BURST; i++)
+			requests[i] = (struct jitd_request){ .size = sizeof(requests[i]),
+							     .source = new_kernel("sort.cu"),
+							     .language = JITD_CUDA,
+							     .options = arch_flag(bench) };
+		ours[warm] = -now_us();
+		REQUIRE(jitd_compile_batch(bench->client, requests, BURST, -1, results) == JITD_OK);
+		ours[warm] += now_us();
+		for (size_t i = 0; i < BURST; i++)
+			jitd_result_free(results[i]);
+		await_warm_headers();
+	}
+
+	const double start = now_us();
+
+	in_parallel(bench, BURST, compile_plainly, requests);
+
+	const double theirs = now_us() - start;
+
+	printf("%-28s %9s %9s\n", "sort.cu", "jitd ms", "NVRTC ms");
+	for (int warm = 0; warm < 2; warm++) {
+		printf("%-28s %9.0f %9.0f", warm ? "on known headers" : "with nothing warm",
+		       ours[warm] / 1000, theirs / 1000);
+		verdict_at_least(theirs / ours[warm], bench->cores >= 16 ? 10 : 0);
+	}
+}

@@ -1,0 +1,498 @@
+/* Header tracking: never stale, wherever the tree is and whoever else is asking. */
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client/lib/answer.h"
+#include "tests/support/raw.h"
+#include "tests/support/test.h"
+
+static void put(const char *path, const char *text)
+{
+	write_file(path, bytes_of(text));
+}
+
+/* Enough text to be worth warm headers. */
+static const char *padding(void)
+{
+	return format("//%70000s\n", "");
+}
+
+/* Until then a file is read at each look-up, and afterwards its stamp stands for it. */
+static void let_stamps_settle(void)
+{
+	sleep_ms(3100);
+}
+
+/* A client whose answers the test gives one at a time. */
+struct caller {
+	struct raw raw;
+	const char *folder;
+	json_t *message;
+};
+
+static void call(struct caller *caller, const char *folder, const char *source)
+{
+	caller->folder = folder;
+	raw_open(&caller->raw);
+	raw_send(&caller->raw, format("{'id':1,'method':'compile','attachments':[%zu],'params':{'"
+				      "source':{'attachment':0},'language':'cuda',"
+				      "'name':'%s/"
+				      "k.cu','files':true,'emit':'ptx','options':'arch=90','output'"
+				      ":'attachment'}}",
+				      strlen(source), folder));
+	raw_send_bytes(&caller->raw, bytes_of(source));
+}
+
+/* False for the reply. */
+static bool hear_question(struct caller *caller)
+{
+	caller->message = raw_receive(&caller->raw);
+	return json_object_get(caller->message, "method") != NULL;
+}
+
+static void answer(struct caller *caller)
+{
+	struct wire wire;
+
+	wire_init(&wire);
+	answer_question(&wire, caller->raw.last,
+			&(struct jitd_request){ .source = "", .language = JITD_CUDA }, NULL);
+	raw_send_bytes(&caller->raw, text_bytes(&wire.unsent));
+	wire_close(&wire, false);
+}
+
+/* Answers to the end, and returns the PTX. */
+static const char *finish(struct caller *caller)
+{
+	while (hear_question(caller))
+		answer(caller);
+	ck_assert_msg(caller->raw.last->attachment_count == 1, "%s", caller->raw.last->line->data);
+
+	const char *ptx = format("%s", caller->raw.last->attachments[0]->data);
+
+	raw_close(&caller->raw);
+	return ptx;
+}
+
+static const char *cache_of(const struct caller *caller)
+{
+	return json_text(json_object_get(caller->message, "result"), "cache");
+}
+
+static const char value_source[] =
+	"#include \"value.h\"\n__global__ void k(int *p) { *p = VALUE; }\n";
+
+static const char *const tree_source =
+	"#include \"first.h\"\n#include <lib/deep.h>\n#include <link.h>\n#include <twin.h>\n"
+	"#if __has_include(<optional.h>)\n#include <optional.h>\n#else\n#define OPTIONAL "
+	"0\n#endif\n"
+	"__device__ int salt = %u;\nconstexpr int later[] = {\n#include \"late.h\"\n};\n"
+	"__global__ void k(int *p) { p[0] = FIRST; p[1] = DEEP; p[2] = LINK; p[3] = OPTIONAL; p[4] "
+	"= later[0]; p[5] = AGAIN; }\n";
+
+static void put_value(const char *path, const char *macro)
+{
+	put(path, format("#undef %s\n#define %s %u\n", macro, macro, 10 + random_below(3)));
+}
+
+static void toggle(const char *path, const char *macro)
+{
+	if (unlink(path) < 0)
+		put_value(path, macro);
+}
+
+static void plant_tree(void)
+{
+	put("src/k.cu", format(tree_source, 0));
+	put("src/first.h", format("%s#include <once.h>\n#include <value.h>\n", padding()));
+	put("src/late.h", "10");
+	put("far/once.h", "#pragma once\n#ifdef AGAIN\n#undef AGAIN\n#define AGAIN "
+			  "2\n#else\n#define AGAIN 1\n#endif\n");
+	put_value("far/value.h", "FIRST");
+	put_value("far/lib/deep.h", "DEEP");
+	put("one.h", "#define LINK 1\n");
+	put("two.h", "#define LINK 2\n");
+	assert_exit(run("mkdir near; ln -s ../one.h far/link.h; ln -s once.h far/twin.h"), 0);
+}
+
+/* Changes the file as soon as its bytes have gone to the compiler, or just before. */
+static void edit_during_a_compile(void)
+{
+	struct jitd_client *client = jitd_client_new(NULL);
+	struct jitd_queue *queue = jitd_queue_new(client);
+	struct jitd_request request = JITD_REQUEST_INIT;
+
+	put("src/k.cu", format(tree_source, 100 + random_below(1000000)));
+	request.source = read_file("src/k.cu").data;
+	request.name = "src/k.cu";
+	request.language = JITD_CUDA;
+	request.options = "-arch=sm_90 -Inear -Ifar";
+	jitd_queue_submit(queue, &request, NULL, NULL);
+	do {
+		poll(&(struct pollfd){ .fd = jitd_queue_fd(queue), .events = POLLIN }, 1, -1);
+		put("src/late.h", format("%u", 10 + random_below(3)));
+		put_value("far/value.h", "FIRST");
+	} while (jitd_queue_dispatch(queue) > 0);
+	jitd_queue_free(queue);
+	jitd_client_free(client);
+}
+
+static void change_something(void)
+{
+	switch (random_below(10)) {
+	case 0:
+		run("cp -p far/value.h old; printf '#undef FIRST\\n#define FIRST %u\\n' 1<> "
+		    "far/value.h; touch -r old far/value.h",
+		    10 + random_below(3));
+		break;
+	case 1:
+		toggle("near/value.h", "FIRST");
+		break;
+	case 2:
+		toggle("near/lib/deep.h", "DEEP");
+		rmdir("near/lib");
+		break;
+	case 3:
+		toggle(random_below(2) ? "near/optional.h" : "far/optional.h", "OPTIONAL");
+		break;
+	case 4:
+		run("ln -sfn ../%s far/link.h", random_below(2) ? "one.h" : "two.h");
+		break;
+	case 5:
+		run("rm far/twin.h; %s once.h far/twin.h",
+		    random_below(2) ? "ln -s" : "cd far && cp once.h twin.h && exit; :");
+		break;
+	case 6:
+		put("src/late.h", format("%u", 10 + random_below(3)));
+		break;
+	case 7:
+		run("mv far/lib far/gone");
+		compare_with_nvrtc("src/k.cu", "-arch=sm_90 -Inear -Ifar");
+		run("mv far/gone far/lib");
+		break;
+	case 8:
+		edit_during_a_compile();
+		break;
+	default:
+		put("src/k.cu", format(tree_source, random_below(3)));
+	}
+}
+
+START_TEST(random_changes_to_a_tree_are_all_seen)
+{
+	random_seed(11 + (uint64_t)_i);
+	plant_tree();
+	daemon_start(_i ? "--set cache.memory=0" : "");
+	for (int step = 0; step < 70; step++) {
+		if (step % 35 == 1)
+			let_stamps_settle();
+		for (int twice = 0; twice < 2; twice++)
+			ck_assert_ptr_nonnull(
+				compare_with_nvrtc("src/k.cu", "-arch=sm_90 -Inear -Ifar"));
+		await_warm_headers();
+		change_something();
+	}
+	ck_assert_int_ge(daemon_stat("hits"), 70);
+	ck_assert_int_gt(daemon_stat("warm_uses"), 0);
+}
+END_TEST
+
+START_TEST(an_edit_that_keeps_size_and_mtime_is_seen_after_the_stamp_was_noted)
+{
+	put("k.cu", value_source);
+	put("value.h", "#define VALUE 11\n");
+	let_stamps_settle();
+	daemon_start("");
+	for (int i = 0; i < 3; i++)
+		jitctl(0, "compile k.cu --arch sm_90 -o k.ptx");
+	run("cp -p value.h old; printf '#define VALUE 22' 1<> value.h; touch -r old value.h");
+	let_stamps_settle();
+	jitctl(0, "compile k.cu --arch sm_90 -o k.ptx");
+	assert_has(read_file("k.ptx").data, ", 22;");
+}
+END_TEST
+
+static const struct {
+	const char *header, *body, *flags;
+	bool moves;
+} trees[] = {
+	{ "", "*p = 1;", "", true },
+	{ "__device__ int f() { int unused; return 1; }", "int idle; *p = f();", "", true },
+	{ "#define CHECK(x) report(x, __FILE__)", "*p = 1;", "", true },
+	{ "", "assert(*p);", "-DNDEBUG", true },
+	{ "", "oops;", "", true },
+	{ "", "*p = 1;", "-lineinfo", false },
+	{ "", "assert(*p);", "", false },
+	{ "__device__ void f(int x) { assert(x); }", "f(*p);", "", false },
+	{ "#define HERE __FILE__\n#define SIZE sizeof(HERE)", "*p = SIZE;", "", false },
+	{ "", "*p = sizeof(WHERE);", "-DWHERE=__FILE__", false },
+};
+
+START_TEST(a_moved_tree_hits_unless_its_paths_reach_the_output)
+{
+	const char *const places[] = { format("%s/a/", getenv("HOME")),
+				       format("%s/other place/", getenv("HOME")), "c/", "" };
+
+	daemon_start("");
+	for (size_t i = 0; i < COUNT(places); i++) {
+		const char *source = format("'%sk.cu'", places[i]);
+		const char *flags =
+			format("-arch=compute_90 '-I%sinc' %s", places[i], trees[_i].flags);
+
+		put(format("%sinc/lib.h", places[i]),
+		    format("%s%s\n", padding(), trees[_i].header));
+		put(format("%sown.h", places[i]), "#include <lib.h>\n");
+		put(format("%sk.cu", places[i]),
+		    format("#include \"own.h\"\n__global__ void k(int *p) { %s }\n",
+			   trees[_i].body));
+
+		const struct ran theirs = run("plain-nvrtc %s theirs.ptx %s", source, flags);
+		const json_t *ours =
+			jitctl(theirs.status, "compile %s -o ours.ptx -- %s", source, flags);
+
+		ck_assert_str_eq(json_text(ours, "cache"), i && trees[_i].moves ? "hit" : "miss");
+		ck_assert_str_eq(json_text(ours, "log"), theirs.err);
+		if (!theirs.status)
+			assert_same_bytes(read_file("ours.ptx"), read_file("theirs.ptx"));
+		await_warm_headers();
+	}
+}
+END_TEST
+
+START_TEST(an_absolute_include_does_not_move_with_the_tree)
+{
+	const char *home = getenv("HOME");
+
+	daemon_start("");
+	put("a/value.h", "#define VALUE 11\n");
+	put("a/k.cu",
+	    format("#include \"%s/a/value.h\"\n__global__ void k(int *p) { *p = VALUE; }\n", home));
+	jitctl(0, "compile %s/a/k.cu --arch sm_90", home);
+	run("cp -r a b");
+	put("a/value.h", "#define VALUE 22\n");
+	jitctl(0, "compile %s/b/k.cu --arch sm_90 -o k.ptx", home);
+	assert_has(read_file("k.ptx").data, ", 22;");
+}
+END_TEST
+
+START_TEST(callers_at_the_same_moment_each_get_their_own_code)
+{
+	static const char *const folders[] = { "a", "same", "differs" };
+	struct caller callers[3];
+
+	daemon_start("");
+	for (size_t i = 0; i < COUNT(callers); i++) {
+		put(format("%s/value.h", folders[i]),
+		    i < 2 ? "#define VALUE 11\n" : "#define VALUE 22\n");
+		call(&callers[i], folders[i], value_source);
+		if (i == 0)
+			ck_assert(hear_question(&callers[0]));
+		else
+			raw_sync(&callers[i].raw);
+	}
+	answer(&callers[0]);
+	assert_has(finish(&callers[0]), ", 11;");
+	assert_has(finish(&callers[2]), ", 22;");
+	assert_has(finish(&callers[1]), ", 11;");
+	ck_assert_int_eq(daemon_stat("compiles"), 2);
+}
+END_TEST
+
+START_TEST(many_processes_with_the_same_headers_compile_once)
+{
+	daemon_start("");
+	put("k.cu", value_source);
+	put("value.h", "#include <cuda_fp16.h>\n#define VALUE 1\n");
+	assert_exit(run("seq 32 | xargs -P 32 -I {} jitctl compile k.cu --arch sm_90 --load never"),
+		    0);
+	ck_assert_int_eq(daemon_stat("compiles"), 2);
+}
+END_TEST
+
+START_TEST(a_client_that_stalls_or_dies_holds_up_nobody)
+{
+	struct caller first;
+	struct caller joiner;
+	struct caller other;
+
+	daemon_start("--set jobs.workers=1");
+	put("a/value.h", "#define VALUE 11\n");
+	put("b/value.h", "#define VALUE 22\n");
+	call(&first, "a", value_source);
+	ck_assert(hear_question(&first));
+	for (int i = 0; i < 200; i++)
+		raw_send(&first.raw, format("{'id':%d,'method':'compile','params':{'source':'#"
+					    "include <value.h>\\n//%d','language':'cuda',"
+					    "'files':true,'options':'arch=90, include_path=a'}}",
+					    i + 2, i));
+	call(&other, "b", format("%s//", value_source));
+	assert_has(finish(&other), ", 22;");
+	ck_assert_int_lt(daemon_stat("compiles"), 30);
+	call(&joiner, "b", value_source);
+	if (_i)
+		raw_close(&first.raw);
+	assert_has(finish(&joiner), ", 22;");
+	if (_i)
+		return;
+
+	/* When it wakes up, it still gets all its own results. */
+	int replies = 0;
+
+	for (answer(&first); replies < 201;) {
+		if (hear_question(&first)) {
+			answer(&first);
+			continue;
+		}
+		ck_assert_msg(json_flag(json_object_get(first.message, "result"), "ok"), "%s",
+			      first.raw.last->line->data);
+		if (json_int(first.message, "id") == 1)
+			assert_has(first.raw.last->attachments[0]->data, ", 11;");
+		replies++;
+	}
+	raw_close(&first.raw);
+}
+END_TEST
+
+START_TEST(another_users_manifest_is_asked_in_order)
+{
+	struct caller caller;
+
+	daemon_start("");
+	put("a/value.h", "#include \"secret_name.h\"\n");
+	put("a/secret_name.h", "#define VALUE 11\n");
+	put("b/value.h", "#define VALUE 22\n");
+	run("cp -r a c");
+	call(&caller, "a", value_source);
+	finish(&caller);
+	ck_assert(chmod(".", 0755) == 0 && chmod("jitd.sock", 0666) == 0 && seteuid(65534) == 0);
+	call(&caller, "b", value_source);
+	ck_assert_int_eq(seteuid(0), 0);
+	for (; hear_question(&caller); answer(&caller))
+		ck_assert_ptr_null(strstr(caller.raw.last->line->data, "secret"));
+	ck_assert_str_eq(cache_of(&caller), "miss");
+	raw_close(&caller.raw);
+	ck_assert_int_eq(seteuid(65534), 0);
+	call(&caller, "c", value_source);
+	ck_assert_int_eq(seteuid(0), 0);
+	assert_has(finish(&caller), ", 11;");
+	ck_assert_str_eq(cache_of(&caller), "hit");
+}
+END_TEST
+
+START_TEST(the_daemon_opens_no_path_that_a_request_names)
+{
+	const char *secret = format("%s/secret.h", getenv("HOME"));
+	struct raw raw;
+
+	put(secret, "#error read by the daemon\n");
+	daemon_start("");
+
+	const char *headers = json_text(json_object_get(daemon_status(), "nvrtc"), "headers");
+	const char *const paths[] = { secret, format("../../../../../../../..%s", secret),
+				      format("%s../../../../../../../..%s", headers, secret) };
+
+	raw_open(&raw);
+	for (size_t i = 0; i < COUNT(paths); i++) {
+		raw_send(&raw, format("{'id':1,'method':'compile','params':{'source':'#include "
+				      "<%s>','language':'cuda','options':'arch=90'}}",
+				      paths[i]));
+		assert_has(json_text(raw_result(&raw), "log"), "cannot open source file");
+	}
+	raw_close(&raw);
+	run("mkfifo pipe.h; echo '#include \"pipe.h\"' > k.cu; echo '#include \"/dev/zero\"' > "
+	    "zero.cu");
+	assert_has(json_text(jitctl(1, "compile k.cu --arch sm_90"), "log"),
+		   "cannot open source file");
+	assert_has(json_text(jitctl(1, "compile zero.cu --arch sm_90"), "log"),
+		   "cannot open source file");
+}
+END_TEST
+
+START_TEST(a_change_of_the_toolkit_is_seen)
+{
+	assert_exit(run("mkdir -p toolkit/lib toolkit/include && cd toolkit/lib && ln "
+			"-s " NVRTC_LIBRARIES "/libnvrtc.so.13 . && cp -L " NVRTC_LIBRARIES
+			"/libnvrtc-builtins.so.13.? ."),
+		    0);
+	put("k.cu", value_source);
+	daemon_start("--set cuda.root=$HOME/toolkit");
+	for (int value = 11; value <= 22; value += 11) {
+		put("toolkit/include/value.h", format("%s#define VALUE %d\n", padding(), value));
+		jitctl(0, "compile k.cu --arch sm_90 -o k.ptx");
+		assert_has(read_file("k.ptx").data, format(", %d;", value));
+		await_warm_headers();
+	}
+	ck_assert_str_eq(json_text(jitctl(0, "compile k.cu --arch sm_90 -o k.ptx"), "cache"),
+			 "hit");
+	run("cd toolkit/lib; for f in libnvrtc-b*; do (cat $f; echo) > new; mv new $f; done");
+	ck_assert_str_eq(json_text(jitctl(0, "compile k.cu --arch sm_90 -o k.ptx"), "cache"),
+			 "miss");
+	run("rm toolkit/lib/*");
+	assert_has(error_of(jitctl(69, "compile k.cu --arch sm_90")), "set cuda.root");
+	jitctl(0, "compile k.ptx");
+}
+END_TEST
+
+START_TEST(warm_headers_stay_bounded_and_survive_damage)
+{
+	daemon_start("--set cache.warm_headers=20M --set jobs.idle=100ms");
+	put("value.h", format("%s#define VALUE N\n", padding()));
+	for (int i = 0; i < 12; i++) {
+		put("k.cu", format("%s// %d\n", value_source, i));
+		jitctl(0, "compile k.cu --arch sm_90 -DN=%d", i / 2);
+		await_warm_headers();
+		/* Each set is used by a worker that did not make it. */
+		EVENTUALLY(json_array_size(json_object_get(daemon_status(), "workers")) == 0);
+		ck_assert_int_le(strtol(run("du -sb cache/warm").out, NULL, 10), 20 << 20);
+	}
+	ck_assert_int_eq(daemon_stat("warm_uses"), 6);
+	run("for f in cache/warm/*; do head -c 3000000 /dev/urandom 1<> $f; done; echo // >> k.cu");
+	ck_assert_ptr_nonnull(compare_with_nvrtc("k.cu", "-arch=sm_90 -DN=5"));
+	ck_assert_int_eq(daemon_stat("warm_uses"), 6);
+
+	/* A sweep would never use what it made. */
+	const long long builds = daemon_stat("warm_builds");
+
+	for (int i = 100; i < 112; i++)
+		jitctl(0, "compile k.cu --arch sm_90 -DN=%d", i);
+	ck_assert_int_le(daemon_stat("warm_builds") - builds, 3);
+}
+END_TEST
+
+START_TEST(a_depfile_makes_make_rebuild_just_when_it_should)
+{
+	daemon_start("--set limits.request=1M");
+	put("k.cu", value_source);
+	put("my inc/value.h", "#include <cuda_fp16.h>\n#define VALUE 1\n");
+	put("Makefile", "k.cubin:\n\tjitctl compile k.cu --arch sm_90 -I 'my inc' -o $@ --depfile "
+			"k.d\n-include k.d\n");
+	assert_exit(run("make && rm k.cubin k.d && make | grep hit && make -q"), 0);
+	ck_assert_str_eq(read_file("k.d").data,
+			 "k.cubin: k.cu \\\n  my\\ inc/value.h\nmy\\ inc/value.h:\n");
+	assert_exit(run("touch -d tomorrow my*/value.h; make -q"), 1);
+	put("my inc/value.h", format("//%2000000s\n", ""));
+	assert_has(run("make").err, "limits.request");
+}
+END_TEST
+
+const char *add_tests(TCase *tests)
+{
+	tcase_add_loop_test(tests, random_changes_to_a_tree_are_all_seen, 0, 2);
+	tcase_add_test(tests, an_edit_that_keeps_size_and_mtime_is_seen_after_the_stamp_was_noted);
+	tcase_add_loop_test(tests, a_moved_tree_hits_unless_its_paths_reach_the_output, 0,
+			    COUNT(trees));
+	tcase_add_test(tests, an_absolute_include_does_not_move_with_the_tree);
+	tcase_add_test(tests, callers_at_the_same_moment_each_get_their_own_code);
+	tcase_add_test(tests, many_processes_with_the_same_headers_compile_once);
+	tcase_add_loop_test(tests, a_client_that_stalls_or_dies_holds_up_nobody, 0, 2);
+	tcase_add_test(tests, the_daemon_opens_no_path_that_a_request_names);
+	tcase_add_test(tests, a_change_of_the_toolkit_is_seen);
+	tcase_add_test(tests, warm_headers_stay_bounded_and_survive_damage);
+	tcase_add_test(tests, a_depfile_makes_make_rebuild_just_when_it_should);
+	if (geteuid() == 0)
+		tcase_add_test(tests, another_users_manifest_is_asked_in_order);
+	return NULL;
+}
