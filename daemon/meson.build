@@ -38,7 +38,7 @@ worker_dependencies = [tool_core, cuda_headers, threads, cc.find_library('m')]
 # Without relocations, 5 MB of the compiler's tables stay clean pages that all workers share.
 worker_link_args = [cuda['libnvptxcompiler_static.a'], '-lm', '-no-pie', '-Wl,--wrap=sysconf']
 # NVRTC must find the worker's own versions of these.
-foreach name : ['fopen', 'fopen64', '__xstat', 'getcwd', 'ctime']
+foreach name : ['fopen', 'fopen64', '__xstat', '_IO_getc', 'getcwd', 'ctime']
   worker_link_args += '-Wl,--export-dynamic-symbol=' + name
 endforeach
 

@@ -113,6 +113,11 @@ static void make_room(void)
 		if (warm->state != MAKING &&
 		    (count > MAX_SETS || (size > max_size() && warm->stamp.size))) {
 			size -= warm->stamp.size;
+			/* That it was made in vain still counts against making more. */
+			if (count <= MAX_SETS && !warm->used) {
+				empty(warm);
+				continue;
+			}
 			count--;
 			drop(warm);
 		}

@@ -16,6 +16,8 @@ struct work {
 	size_t input_count;
 	unsigned threads; /* as many as it could use; 0 means 1 */
 	uid_t user;
+	struct digest
+		mode; /* a worker is reused only for work of the same mode, and the same user */
 	bool in_background; /* nobody waits for it, so it takes no slot */
 };
 

@@ -26,6 +26,7 @@ struct worker {
 	uint32_t serial;
 	pid_t pid; /* 0 until the parent has said */
 	uid_t user;
+	struct digest mode;
 	struct run *run;
 	uint64_t idle_since, resident;
 	bool ending, reaped, closed;
@@ -307,7 +308,7 @@ static struct worker *find_idle(const struct work *work, unsigned max_workers)
 		if (worker->tool != work->tool || worker->ending)
 			continue;
 		if (!worker->run && worker->user == work->user &&
-		    !channel_hung_up(&worker->channel))
+		    digest_equal(&worker->mode, &work->mode) && !channel_hung_up(&worker->channel))
 			return worker;
 		if (!worker->run)
 			oldest_idle = worker;
@@ -328,7 +329,9 @@ static struct worker *fork_worker(const struct work *work, struct error *err)
 
 	struct worker *worker = allocate(sizeof(*worker));
 
-	*worker = (struct worker){ .tool = work->tool, .serial = last_serial, .user = work->user };
+	*worker = (struct worker){
+		.tool = work->tool, .serial = last_serial, .user = work->user, .mode = work->mode
+	};
 	channel_init(&worker->channel, &ops, SIZE_MAX, settings.limits_request);
 	uv_pipe_open(&worker->channel.pipe, fd);
 	channel_start(&worker->channel);

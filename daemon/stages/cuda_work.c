@@ -151,6 +151,26 @@ void cuda_write_flags(const struct cuda_input *input, const struct digest *seed,
 	text_add(out, "]");
 }
 
+/*
+ * Some of NVRTC's options stick to the process: after one compile with --restrict, the next is
+ * restricted too. Only those of the preprocessor may differ between the jobs of one worker.
+ */
+static struct digest mode_of(const struct cuda_input *input)
+{
+	struct hasher hasher;
+
+	hasher_init(&hasher);
+	hasher_add(&hasher, "target", bytes_of(target_of(input)));
+	for (size_t i = 0; i < input->options->count; i++) {
+		const struct option_value *each = &input->options->values[i];
+
+		if (each->ref.family == &cuda_family && each->ref.option->use == USE_COMPILER &&
+		    each->ref.option->type != OPTION_TEXTS)
+			hasher_add(&hasher, each->ref.option->name, bytes_of(each->value));
+	}
+	return hasher_finish(&hasher);
+}
+
 struct work cuda_work(const struct cuda_input *input, struct blob *source, const struct digest *key,
 		      uid_t user)
 {
@@ -158,7 +178,8 @@ struct work cuda_work(const struct cuda_input *input, struct blob *source, const
 			     .identity = input->identity,
 			     .method = "translate",
 			     .counter = &counters.compiles,
-			     .user = user };
+			     .user = user,
+			     .mode = mode_of(input) };
 	struct text *params = &work.params;
 	const json_t *expression;
 	size_t i;

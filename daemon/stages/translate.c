@@ -26,6 +26,7 @@ static enum progress begin(struct translate *translate, struct source *source,
 	AWAIT(tool_identify(&cuda_tool, &context->task, &context->error));
 	AWAIT(cuda_input_settle(&translate->input, &context->error));
 	translate->context = context;
+	translate->user = context->peer->user;
 	translate->began_us = clock_us();
 	translate->check.folders = &translate->input.folders;
 	translate->results.key = cuda_key(&translate->input, &source->digest);
@@ -108,18 +109,24 @@ static enum progress supply(struct translate *translate, struct source *source,
 }
 
 /* Acts on what the worker said about warm headers. */
-static void tend_warm_headers(struct translate *translate, uid_t user)
+static void take_remark(struct translate *translate)
 {
 	const char *remark = translate->job.remark;
 
 	counters.warm_uses += strcmp(remark, "warm") == 0;
 	if (strcmp(remark, "spoiled") == 0)
 		warm_discard(&translate->warm);
-	if (strcmp(remark, "slow") != 0 || !translate->prefix->size ||
-	    !warm_is_due(&translate->warm.key, user))
+	translate->was_slow = strcmp(remark, "slow") == 0;
+}
+
+/* Only now, so that it takes no core from this request's later stages. */
+static void make_warm_headers(struct translate *translate)
+{
+	if (!translate->was_slow || !translate->prefix->size ||
+	    !warm_is_due(&translate->warm.key, translate->user))
 		return;
 
-	struct work work = cuda_work(&translate->input, translate->prefix, NULL, user);
+	struct work work = cuda_work(&translate->input, translate->prefix, NULL, translate->user);
 
 	warm_make(&translate->warm.key, &work, translate->relay.answers);
 	translate->relay.answers = NULL;
@@ -150,7 +157,7 @@ static enum progress conclude(struct translate *translate, struct context *conte
 						     .origin = job->origin };
 	}
 	if (job->supplied)
-		tend_warm_headers(translate, user);
+		take_remark(translate);
 	ticket_close(job, false);
 	return DONE;
 }
@@ -188,6 +195,7 @@ enum progress translate_advance(struct translate *translate, struct source *sour
 
 void translate_fini(struct translate *translate, bool cancel)
 {
+	make_warm_headers(translate);
 	ticket_close(&translate->job, cancel);
 	ticket_close(&translate->result, false);
 	entry_fini(&translate->warm.entry);

@@ -11,6 +11,7 @@ struct translate {
 	struct ticket result; /* never joins a job itself */
 
 	struct context *context;
+	uid_t user;
 	uint64_t began_us;
 	struct check check;
 	struct results results;
@@ -20,6 +21,7 @@ struct translate {
 	struct relay relay;
 	struct blob *prefix;
 	struct warm_choice warm;
+	bool was_slow; /* for want of warm headers */
 };
 
 /* The input's options are resolved. Done when `result` is. */

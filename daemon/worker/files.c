@@ -246,9 +246,7 @@ int files_stat(const char *path, struct stat *info)
 	if (is_warm_file(path))
 		return stat(path, info);
 
-	const struct known_folder *folder = path[0] == '/' || strcmp(path, ".") == 0
-						    ? find_folder(bytes_of(path), false)
-						    : NULL;
+	const struct known_folder *folder = find_folder(bytes_of(path), false);
 	const struct file *file = folder ? NULL : look_up(path);
 
 	/* Inodes are places in the manifest, so they are the same when warm headers are used. */

@@ -51,11 +51,18 @@ void host_begin_job(unsigned threads)
 long __real_sysconf(int name);
 long __wrap_sysconf(int name);
 int __xstat(int version, const char *path, struct stat *info);
+int _IO_getc(FILE *stream);
 
 long __wrap_sysconf(int name)
 {
 	return name == _SC_NPROCESSORS_ONLN || name == _SC_NPROCESSORS_CONF ? cores
 									    : __real_sysconf(name);
+}
+
+/* NVRTC reads its headers byte by byte, on one thread. Locking for each took 4% of a compile. */
+EXPORTED int _IO_getc(FILE *stream)
+{
+	return getc_unlocked(stream);
 }
 
 /* With no job of NVRTC's in hand, nothing exists: the assembler would copy each .file's time. */

@@ -60,6 +60,9 @@ static const struct option_info options[] = {
 	  .help = "Look for headers in this folder, before the toolkit's" },
 	{ "jump_table_density", "jump-table-density", "jtd", OPTION_NUMBER, .max = 101,
 	  .fallback = "101", .help = "Percentage of cases from which a switch becomes a jump table" },
+	{ "maxrregcount", FLAG("maxrregcount"), OPTION_NUMBER, .max = 65535, .words = "archmax archmin",
+	  .aliases = "maxnreg", .use = USE_DAEMON,
+	  .help = "Most registers for a thread; only the assembler gets it" },
 	{ "minimal", FLAG("minimal"), OPTION_SWITCH,
 	  .help = "Leave out textures, surfaces and the device runtime, to compile sooner" },
 	{ "name", .type = OPTION_TEXT, .use = USE_DAEMON,
@@ -136,7 +139,8 @@ static int forward_all(struct option_set *set, struct error *err)
 {
 	static const char *const same[] = { "generate_line_info", "fmad",
 					    "ofast_compile",      "split_compile",
-					    "disable_warnings",   "device_stack_protector" };
+					    "disable_warnings",   "device_stack_protector",
+					    "maxrregcount" };
 	static const char *const debug[] = { "device_debug", "dont_merge_basicblocks",
 					     "return_at_end" };
 	int result = 0;

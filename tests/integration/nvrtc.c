@@ -12,9 +12,7 @@ START_TEST(the_table_has_every_flag_of_nvrtc_h)
 			     "/nvrtc.h | grep -E '^ \\* +- \\\\c --' | "
 			     "grep -oE '\\\\c --?[A-Za-z_][-A-Za-z0-9_]*' | cut -c4- | sort -u")
 				 .out);
-	const char *table =
-		run("jitctl options cuda | tr '\\n' , ; jitctl options maxrregcount | tr '\\n' ,")
-			.out;
+	const char *table = run("jitctl options cuda | tr '\\n' , ").out;
 	size_t count = 0;
 
 	daemon_start("");
@@ -33,7 +31,8 @@ static const char *const flag_sets[] = {
 	"-G -dopt=on",
 	"-lineinfo",
 	"-dc",
-	"-rdc=true -dw",
+	"-rdc=true",
+	"-dw",
 	"-ewp",
 	"-Ofc=min",
 	"-Ofc=mid",
@@ -51,7 +50,7 @@ static const char *const flag_sets[] = {
 	"-Xptxas=-g -Xptxas=-w",
 	"-Xptxas -O1 -Xptxas -dlcm=cg",
 	"-Xptxas -maxrregcount -Xptxas 40",
-	"--fmad=false -Xptxas=--fmad=true",
+
 	"--extra-device-vectorization",
 	"--jump-table-density=10",
 	"--device-stack-protector=true",
@@ -121,13 +120,47 @@ START_TEST(every_option_gives_the_code_and_log_of_nvrtc_cold_and_warm)
 			continue;
 		json_object_set_new(codes, code, json_true());
 		await_warm_headers();
-		run("echo '__global__ void newer(float *p) { *p = third(*p) + __LINE__; }' >> "
-		    "k.cu");
+		run("echo '__global__ void newer(float *p) { *p = third(*p) + __LINE__ + %zu; }' "
+		    ">> "
+		    "k.cu",
+		    i);
 		compare_with_nvrtc("k.cu", flags);
 		ck_assert_msg(daemon_stat("warm_uses") > warm_uses, "%s was not warm", flags);
 		warm_uses = daemon_stat("warm_uses");
 	}
 	ck_assert_uint_ge(json_object_size(codes), 10);
+}
+END_TEST
+
+/* NVRTC also warns about these, as an option given twice. */
+START_TEST(the_assemblers_own_option_beats_a_forwarded_one)
+{
+	static const char *const pairs[] = { "--fmad=false -Xptxas=--fmad=true",
+					     "-Xptxas=-maxrregcount=40 -maxrregcount=24" };
+
+	daemon_start("");
+	write_option_source();
+	for (size_t i = 0; i < COUNT(pairs); i++) {
+		assert_exit(run("plain-nvrtc k.cu theirs.cubin -arch=sm_90 %s", pairs[i]), 0);
+		jitctl(0, "compile k.cu --arch sm_90 -o ours.cubin -- %s", pairs[i]);
+		ck_assert_str_eq(machine_code("ours.cubin"), machine_code("theirs.cubin"));
+	}
+}
+END_TEST
+
+START_TEST(no_option_sticks_to_a_worker)
+{
+	daemon_start("--set jobs.workers=1 --set cache.warm_headers=0");
+	write_option_source();
+
+	const char *plain = compare_with_nvrtc("k.cu", "-arch=sm_90");
+
+	for (size_t i = 0; i < COUNT(flag_sets); i++) {
+		run("jitctl compile k.cu --arch sm_90 --emit ptx -- %s", flag_sets[i]);
+		jitctl(0, "compile k.cu --arch sm_90 -DROUND=%zu -o k.cubin", i);
+		ck_assert_msg(strcmp(machine_code("k.cubin"), plain) == 0, "%s stuck",
+			      flag_sets[i]);
+	}
 }
 END_TEST
 
@@ -421,6 +454,8 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, the_table_has_every_flag_of_nvrtc_h);
 	tcase_add_loop_test(tests, every_option_gives_the_code_and_log_of_nvrtc_cold_and_warm, 0,
 			    2);
+	tcase_add_test(tests, the_assemblers_own_option_beats_a_forwarded_one);
+	tcase_add_test(tests, no_option_sticks_to_a_worker);
 	tcase_add_loop_test(tests, the_toolkits_headers_work_cold_and_warm, 0, 3);
 	tcase_add_test(tests, every_kind_of_output_equals_nvrtcs);
 	tcase_add_test(tests, a_stage_whose_input_is_unchanged_is_skipped);
