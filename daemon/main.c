@@ -14,6 +14,7 @@
 #include "daemon/cache/cache.h"
 #include "daemon/headers/warm.h"
 #include "daemon/jobs/job.h"
+#include "daemon/jobs/pool.h"
 #include "daemon/log.h"
 #include "daemon/server/connection.h"
 #include "daemon/server/server.h"
@@ -237,7 +238,7 @@ static int start(int argc, char **argv, struct error *err)
 	    (arguments.on_demand && go_to_background(err) < 0) || lock_cache(err) < 0)
 		return -1;
 	tune_process();
-	tasks_start();
+	tasks_start(pool_is_idle);
 	if (cache_start(cache_folder.text, err) < 0 ||
 	    server_start(socket_path.text, cache_folder.text, err) < 0)
 		return -1;

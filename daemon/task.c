@@ -1,5 +1,6 @@
 #include "daemon/task.h"
 
+#include <sched.h>
 #include <utlist.h>
 
 #include "protocol/io.h"
@@ -13,7 +14,7 @@ static struct task *ready, *parked;
 static uv_prepare_t before_poll;
 static uv_idle_t awake;
 static uint64_t awake_until;
-static bool has_spare_core;
+static bool (*may_stay_awake)(void);
 
 void task_forget(struct task *task)
 {
@@ -58,24 +59,26 @@ static void run_ready(uv_prepare_t *handle)
 	}
 }
 
-void tasks_start(void)
+void tasks_start(bool (*cores_are_free)(void))
 {
 	uv_prepare_init(uv_default_loop(), &before_poll);
 	uv_prepare_start(&before_poll, run_ready);
 	uv_idle_init(uv_default_loop(), &awake);
-	has_spare_core = uv_available_parallelism() > 1;
+	may_stay_awake = cores_are_free;
 }
 
 static void on_awake(uv_idle_t *handle)
 {
 	if (clock_us() >= awake_until)
 		uv_idle_stop(handle);
+	else
+		sched_yield(); /* the client may be waiting for this very core */
 }
 
 void loop_stay_awake(unsigned microseconds)
 {
 	awake_until = microseconds ? clock_us() + microseconds : 0;
-	if (microseconds && has_spare_core)
+	if (microseconds && may_stay_awake())
 		uv_idle_start(&awake, on_awake);
 }
 

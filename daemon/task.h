@@ -30,7 +30,8 @@ struct task {
 	struct task *prev, *next;
 };
 
-void tasks_start(void);
+/* The loop stays awake on request only while `cores_are_free`. */
+void tasks_start(bool (*cores_are_free)(void));
 void task_wake(struct task *task);
 
 /* Waits for the next tasks_unpark(), for rare events that need no list of their own. */

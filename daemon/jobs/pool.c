@@ -133,7 +133,7 @@ static void schedule(struct task *task)
 
 bool pool_is_idle(void)
 {
-	return !compile_lane.running;
+	return !compile_lane.running && !background_lane.running;
 }
 
 void pool_write_status(struct text *out)

@@ -3,7 +3,6 @@
 #include <nettle/base64.h>
 
 #include "daemon/counters.h"
-#include "daemon/jobs/pool.h"
 #include "daemon/stages/assemble.h"
 
 enum {
@@ -32,7 +31,7 @@ void reply_begin(struct call *call, bool ok, enum origin origin)
 	counters.joined += origin == FROM_JOINED;
 	counters.misses += origin == FROM_RUN;
 	/* Hits come in runs, and waking up costs more than a hit. */
-	if (origin == FROM_MEMORY && pool_is_idle())
+	if (origin == FROM_MEMORY)
 		loop_stay_awake(NEXT_HIT_US);
 	text_add(&call->reply, ok ? "{\"ok\":true" : "{\"ok\":false");
 	write_origin(&call->reply, origin);

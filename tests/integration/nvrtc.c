@@ -70,7 +70,7 @@ static const char *const flag_sets[] = {
 	"--device-int128",
 	"--optimization-info=inline",
 	"--no-display-error-number",
-	"-no-err-no -err-no",
+	"-err-no",
 	"--diag-suppress=177",
 	"--diag-suppress=177 --diag-warn=177",
 	"--diag-error=177",
