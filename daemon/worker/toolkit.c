@@ -107,9 +107,10 @@ int toolkit_open(const char *root, struct text *about, struct error *err)
 	int major;
 	int minor;
 
+	if (!*root && find_libraries(NVRTC_ROOT, &builtins, &nvrtc))
+		root = NVRTC_ROOT;
 	if (!*root)
-		root = find_libraries(NVRTC_ROOT, &builtins, &nvrtc) ? NVRTC_ROOT
-								     : "/usr/local/cuda";
+		root = "/usr/local/cuda";
 	if (!find_libraries(root, &builtins, &nvrtc))
 		return FAIL(
 			err, JITD_UNAVAILABLE,
