@@ -26,8 +26,14 @@ if cuda_roots.length() == 0
 endif
 
 cuda = {}
-foreach part : ['nvPTXCompiler.h', 'libnvptxcompiler_static.a', 'cuda.h', 'ptxas', 'nvcc',
-                'cuobjdump', 'nvdisasm', 'nvrtc.h', 'libnvrtc.so.13']
+cuda_header_names = ['cuda.h', 'nvPTXCompiler.h', 'nvrtc.h', 'nvJitLink.h', 'nvFatbin.h']
+cuda_libraries = {'NVRTC': 'libnvrtc.so.13', 'NVJITLINK': 'libnvJitLink.so.13',
+                  'NVFATBIN': 'libnvfatbin.so.13'}
+cuda_needed = cuda_header_names + ['libnvptxcompiler_static.a', 'ptxas']
+foreach name, library : cuda_libraries
+  cuda_needed += library
+endforeach
+foreach part : cuda_needed + ['nvcc', 'cuobjdump', 'nvdisasm']
   foreach root : cuda_roots
     foreach folder : ['bin', 'include', 'lib64', 'lib', 'targets/x86_64-linux/include',
                       'targets/x86_64-linux/lib']
@@ -37,14 +43,16 @@ foreach part : ['nvPTXCompiler.h', 'libnvptxcompiler_static.a', 'cuda.h', 'ptxas
     endforeach
   endforeach
 endforeach
-foreach part : ['nvPTXCompiler.h', 'libnvptxcompiler_static.a', 'cuda.h', 'ptxas', 'nvrtc.h', 'libnvrtc.so.13']
+foreach part : cuda_needed
   if part not in cuda
     error(f'The CUDA toolkit has no @part@. Run ./dev toolkit, or pass -Dcuda=FOLDER.')
   endif
 endforeach
-cuda_headers = declare_dependency(compile_args: [
-  '-isystem' + fs.parent(cuda['cuda.h']), '-isystem' + fs.parent(cuda['nvPTXCompiler.h']),
-  '-isystem' + fs.parent(cuda['nvrtc.h'])])
+cuda_flags = []
+foreach name : cuda_header_names
+  cuda_flags += '-isystem' + fs.parent(cuda[name])
+endforeach
+cuda_headers = declare_dependency(compile_args: cuda_flags)
 
 # nvPTXCompiler cannot list its targets, but the ptxas of the same release does.
 ptx_targets = []
@@ -72,7 +80,9 @@ config = configuration_data()
 config.set_quoted('JITD_VERSION', meson.project_version())
 config.set_quoted('BIN_TO_LIBEXEC', places['BIN_TO_LIBEXEC'] / 'jitd')
 config.set_quoted('LIB_TO_BIN', places['LIB_TO_BIN'])
-config.set_quoted('NVRTC_ROOT', cuda['libnvrtc.so.13:root'])
+foreach name, library : cuda_libraries
+  config.set_quoted(name + '_ROOT', cuda[library + ':root'])
+endforeach
 config.set_quoted('PTX_COMPILER_TARGETS', ' '.join(ptx_targets))
 # Unlike fs.hash(), this makes meson configure again when the library changes.
 config.set_quoted('PTX_COMPILER_SHA256', run_command(
@@ -103,7 +113,7 @@ libjitd = shared_library('jitd', link_whole: client_library, dependencies: proto
                          link_args: '-Wl,--version-script=' + libjitd_map, link_depends: libjitd_map,
                          version: meson.project_version(), soversion: 0, install: true)
 
-install_headers('include/jitd.h')
+install_headers('include/jitd.h', 'include/jitd_cuda.h')
 import('pkgconfig').generate(name: 'jitd', version: meson.project_version(),
                              description: 'Client library of jitd, the CUDA compile daemon',
                              libraries: ['-L${libdir}', '-ljitd'])

@@ -1,11 +1,11 @@
 client_library = static_library(
   'client',
   'lib/answer.c', 'lib/client.c', 'lib/dial.c', 'lib/queue.c', 'lib/request.c', 'lib/result.c',
-  'lib/session.c', 'lib/wire.c',
-  dependencies: protocol)
+  'lib/session.c', 'lib/wire.c', 'lib/cuda.c', 'lib/jit_options.c',
+  dependencies: [protocol, cuda_headers])
 client_core = declare_dependency(dependencies: protocol, link_with: client_library)
 libjitd_map = meson.current_source_dir() / 'lib/libjitd.map'
 
 jitctl_sources = files(
-  'jitctl/command.c', 'jitctl/compile.c', 'jitctl/depfile.c', 'jitctl/kernel.c', 'jitctl/key.c', 'jitctl/load.c',
+  'jitctl/c_array.c', 'jitctl/command.c', 'jitctl/compile.c', 'jitctl/depfile.c', 'jitctl/kernel.c', 'jitctl/key.c', 'jitctl/link.c', 'jitctl/load.c',
   'jitctl/main.c', 'jitctl/options.c', 'jitctl/stats.c', 'jitctl/status.c', 'jitctl/stop.c')

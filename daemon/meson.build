@@ -12,11 +12,12 @@ daemon_core = declare_dependency(
     'daemon',
     'channel.c', 'counters.c', 'log.c', 'settings.c', 'task.c',
     'server/admin.c', 'server/call.c', 'server/compile.c', 'server/connection.c',
-    'server/reply.c', 'server/server.c',
+    'server/reply.c', 'server/report.c', 'server/server.c',
     'stages/assemble.c', 'stages/build.c', 'stages/context.c', 'stages/gpus.c', 'stages/load.c',
     'stages/source.c',
     'headers/check.c', 'headers/prefix.c', 'headers/relay.c', 'headers/results.c', 'headers/warm.c',
-    'stages/cuda_work.c', 'stages/translate.c',
+    'stages/cuda_work.c', 'stages/translate.c', 'stages/link.c', 'stages/pack.c', 'stages/plan.c',
+    'stages/product.c',
     'jobs/job.c', 'jobs/pool.c', 'jobs/queue.c', 'jobs/run.c', 'jobs/tool.c', 'jobs/worker.c',
     'cache/cache.c', 'cache/database.c', 'cache/memory.c', 'cache/packing.c', 'cache/store.c',
     'cache/memo.c',
@@ -33,8 +34,9 @@ tool_core = declare_dependency(
 worker_sources = files(
   'worker/files.c', 'worker/frontend.c', 'worker/host.c', 'worker/macros.c', 'worker/main.c',
   'worker/occupancy.c', 'worker/ptx.c', 'worker/ptx_log.c', 'worker/reach.c',
-  'worker/source_text.c', 'worker/toolkit.c', 'worker/translate.c')
-worker_dependencies = [tool_core, cuda_headers, threads, cc.find_library('m')]
+  'worker/source_text.c', 'worker/toolkit.c', 'worker/translate.c',
+  'worker/binary.c', 'worker/library.c', 'worker/link.c', 'worker/pack.c')
+worker_dependencies = [tool_core, cuda_headers, threads, dependency('libzstd'), dependency('liblz4')]
 # Without relocations, 5 MB of the compiler's tables stay clean pages that all workers share.
 worker_link_args = [cuda['libnvptxcompiler_static.a'], '-lm', '-no-pie', '-Wl,--wrap=sysconf']
 # NVRTC must find the worker's own versions of these.

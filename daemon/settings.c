@@ -71,7 +71,7 @@ static const struct setting table[] = {
 	{ "cache.warm_headers", &settings.cache_warm_headers, &size, "0", "1024T", "2G",
 	  .help = "Size of the precompiled headers beside it, up to cache.max_size; 0 turns them off" },
 	{ "cuda.root", .fallback = "the toolkit of the build, or /usr/local/cuda", .path = settings.cuda_root,
-	  .help = "The CUDA toolkit that has NVRTC and its headers" },
+	  .help = "The CUDA toolkit that has NVRTC, its headers, nvJitLink and nvFatbin" },
 	{ "daemon.idle", &settings.daemon_idle_ms, &duration, "0", "10000h", "0",
 	  .help = "Exit after this long without a request; 0 means never" },
 	{ "jobs.idle", &settings.jobs_idle_ms, &duration, "0", "10000h", "30s",

@@ -36,7 +36,8 @@ enum jitd_status {
 
 enum jitd_language {
 	JITD_PTX = 0,
-	JITD_CUDA, /* CUDA C++, through NVRTC */
+	JITD_CUDA,   /* CUDA C++, through NVRTC */
+	JITD_BINARY, /* for a link: a cubin, LTO-IR, a fatbin, an object or a library */
 };
 
 enum jitd_emit {
@@ -44,6 +45,7 @@ enum jitd_emit {
 	JITD_EMIT_PTX,
 	JITD_EMIT_LTOIR,
 	JITD_EMIT_OPTIXIR,
+	JITD_EMIT_FATBIN, /* for the option `targets` */
 };
 
 /* Whether the daemon also loads the result on its GPU, and reports on each kernel. */
@@ -87,6 +89,14 @@ struct jitd_request {
 	size_t header_count;
 	const char *const *name_expressions; /* such as "scale<float>", ending with NULL */
 	int no_files;                        /* if set, only `headers` and the toolkit's exist */
+
+	/*
+	 * Makes it a link of these, and `source` is unused. Each has a source, a name and a
+	 * language, and may add options, headers and name expressions. Sources are compiled as
+	 * relocatable code first.
+	 */
+	const struct jitd_request *inputs;
+	size_t input_count;
 };
 
 /* clang-format off */

@@ -22,6 +22,7 @@ bool arch_parse(struct bytes text, struct arch *out)
 	uint64_t minor;
 	char suffix = 0;
 
+	take_word(&text, "cu_target_");
 	if ((take_word(&text, "sm") || take_word(&text, "compute")) && !take_word(&text, "_"))
 		take_word(&text, "-");
 	if (text.size && strchr("aAfF", text.data[text.size - 1]))

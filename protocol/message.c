@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-const char *const language_names[] = { "ptx", "cuda", NULL };
-const char *const emit_names[] = { "cubin", "ptx", "ltoir", "optixir", NULL };
+const char *const language_names[] = { "ptx", "cuda", "binary", NULL };
+const char *const emit_names[] = { "cubin", "ptx", "ltoir", "optixir", "fatbin", NULL };
 const char *const load_names[] = { "never", "auto", "always", NULL };
 const char *const cache_names[] = { "none", "hit", "joined", "miss", NULL };
 
@@ -28,6 +28,26 @@ int name_parse(const char *const *names, struct bytes word, const char *subject,
 		  text_string(&allowed), BYTES_ARGS(word));
 	text_fini(&allowed);
 	return -1;
+}
+
+int param_word(const json_t *params, const char *member, const char *const *names, int if_absent,
+	       struct error *err)
+{
+	const json_t *value = json_object_get(params, member);
+
+	return !value || json_is_null(value) ? if_absent
+					     : name_parse(names, json_bytes(value), member, err);
+}
+
+int params_check(json_t *params, const char *const *names, const char *subject, struct error *err)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach(params, name, value)
+		if (name_parse(names, bytes_of(name), subject, err) < 0)
+			return -1;
+	return 0;
 }
 
 /* Fills in the members, and returns the one that declares attachments. */

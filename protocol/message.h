@@ -59,3 +59,10 @@ int name_index(const char *const *names, struct bytes word);
 
 /* Like name_index(), with an error that says what `subject` may be. */
 int name_parse(const char *const *names, struct bytes word, const char *subject, struct error *err);
+
+/* Reads a member that is one of `names`. Returns its place, `if_absent`, or -1. */
+int param_word(const json_t *params, const char *member, const char *const *names, int if_absent,
+	       struct error *err);
+
+/* Refuses a member that is not one of `names`. */
+int params_check(json_t *params, const char *const *names, const char *subject, struct error *err);

@@ -16,11 +16,22 @@ nvrtc_places = ['-DNVRTC_HEADERS="@0@"'.format(fs.parent(cuda['nvrtc.h'])),
                 f'-DNVRTC_LIBRARIES="@nvrtc_libraries@"']
 plain = declare_dependency(
   dependencies: protocol,
-  link_args: [cuda['libnvrtc.so.13'], '-Wl,-rpath,' + nvrtc_libraries, '-Wl,--disable-new-dtags'],
+  link_args: [cuda['libnvrtc.so.13'],  '-Wl,--disable-new-dtags'],
   link_with: static_library('plain', 'support/plain.c', c_args: nvrtc_places,
                             dependencies: [protocol, cuda_headers]))
+# The toolkit's wheels have no libcuda to link with, so the example gets one with only its names.
+driver_stub = declare_dependency(link_args: '-Wl,--no-as-needed', sources: custom_target(
+  input: '../docs/examples/launch.c', output: 'libcuda-stub.so',
+  command: [find_program('support/stub.sh'), '@OUTPUT@', cc.cmd_array()[-1], cuda_flags,
+            '-I' + meson.project_source_root() / 'include', '@INPUT@']))
 programs = [jitd, worker, loader, jitctl, libjitd,
-            executable('plain-nvrtc', 'support/plain_main.c', dependencies: plain)]
+            executable('plain-nvrtc', 'support/plain_main.c', dependencies: plain,
+                       build_rpath: nvrtc_libraries),
+            executable('plain-link', 'support/plain_link.c', dependencies: [plain, cuda_headers],
+                       link_args: cuda['libnvJitLink.so.13'],
+                       build_rpath: nvrtc_libraries + ':' + fs.parent(cuda['libnvJitLink.so.13'])),
+            executable('example-launch', '../docs/examples/launch.c', include_directories: includes,
+                       link_with: libjitd, dependencies: [cuda_headers, driver_stub])]
 
 harness = declare_dependency(
   dependencies: [client_core, threads],
@@ -28,6 +39,8 @@ harness = declare_dependency(
 test_frame = declare_dependency(
   dependencies: [harness, check, libelf],
   link_whole: static_library('frame', 'support/test.c', dependencies: [harness, check, libelf]))
+
+gpu_frame = declare_dependency(dependencies: driver, sources: 'gpu/gpu.c')
 
 foreach name, extra : {
   'unit/cache': [daemon_core],
@@ -40,7 +53,9 @@ foreach name, extra : {
   'integration/nvrtc': [],
   'integration/protocol': [],
   'integration/ptxas': [],
-  'gpu/load': [driver],
+  'integration/link': [],
+  'gpu/driver': [gpu_frame],
+  'gpu/load': [gpu_frame],
 }
   program = executable(name.replace('/', '-'), name + '.c', c_args: nvrtc_places,
                        dependencies: [test_frame] + extra)
@@ -51,13 +66,15 @@ endforeach
 # A sanitized library cannot be loaded by the plain programs that this one builds.
 if get_option('b_sanitize') == 'none'
   test('install', find_program('integration/install.sh'), suite: 'integration', timeout: 300,
+       env: test_environment,
        args: [meson.project_source_root(), meson.project_build_root()], depends: programs)
 endif
-executable('example-compile', '../docs/examples/compile.c', include_directories: includes,
-           link_with: libjitd)
+# Only for the linters: the installation's test builds and runs these.
+static_library('examples', '../docs/examples/compile.c', '../docs/examples/embedded.c',
+               include_directories: includes)
 
 bench = executable('jitd-bench', 'bench/main.c', 'bench/hit.c', 'bench/miss.c', 'bench/idle.c',
-                   'bench/cuda.c',
+                   'bench/cuda.c', 'bench/link.c',
                    c_args: '-DTOOLKIT_BIN="@0@"'.format(fs.parent(cuda['ptxas'])),
-                   dependencies: [harness, driver, plain])
+                   dependencies: [harness, driver, plain], build_rpath: nvrtc_libraries)
 

@@ -8,8 +8,10 @@
 struct arguments {
 	const char *socket;
 	bool json;
-	const char *operand;
-	const char *output, *emit, *load, *options, *language, *depfile;
+	const char *operand; /* the first */
+	const char **operands;
+	size_t operand_count;
+	const char *output, *emit, *load, *options, *language, *depfile, *c_array;
 	const char **expressions; /* ending with NULL */
 	const char **flags;       /* for the compiler, ending with NULL */
 };
@@ -22,14 +24,16 @@ struct command {
 	enum {
 		NO_OPERAND,
 		OPTIONAL_OPERAND,
-		NEEDS_OPERAND
+		NEEDS_OPERAND,
+		MANY_OPERANDS
 	} operand;
 	bool takes_kernel_options;
 	/* Returns an exit status, or -1 with an error to print. */
 	int (*run)(const struct arguments *arguments, struct session *session, struct error *err);
 };
 
-extern const struct command compile_command, load_command, key_command, options_command;
+extern const struct command compile_command, link_command, load_command, key_command,
+	options_command;
 extern const struct command status_command, stats_command, stop_command;
 
 extern const char kernel_options_help[];
@@ -37,6 +41,11 @@ extern const char kernel_options_help[];
 /* Reads the operand, if there is one, and makes the request. The caller frees `*source`. */
 int kernel_request(const struct arguments *arguments, struct jitd_request *request,
 		   struct blob **source, struct error *err);
+
+/* Compiles or links, and writes and prints all that the arguments ask for. Returns as a command
+ * does. */
+int build_and_report(const struct arguments *arguments, const struct jitd_request *request,
+		     struct session *session, struct error *err);
 
 /* Calls the daemon. NULL for an error, but not for a kernel that failed. */
 struct jitd_result *ask_daemon(struct session *session, const struct call_spec *spec,
@@ -56,6 +65,7 @@ void print_load(const json_t *load);
 /* Writes a file, or standard output for "-". A regular file that fails half-way is removed. */
 int write_output(const char *path, struct bytes bytes, struct error *err);
 
+int write_c_array(const struct arguments *arguments, struct bytes output, struct error *err);
 int write_depfile(const struct arguments *arguments, const json_t *dependencies, struct error *err);
 
 /* For errors that the protocol has no status for. */

@@ -1,5 +1,6 @@
 /* jitctl compile */
 #include "client/jitctl/command.h"
+#include "protocol/fatbin.h"
 
 static void print_summary(const struct jitd_request *request, struct jitd_result *result)
 {
@@ -9,9 +10,11 @@ static void print_summary(const struct jitd_request *request, struct jitd_result
 	json_t *symbol;
 	size_t i;
 
-	print_text(stdout, request->name);
-	printf(": %s for %s, ", *json_text(tree, "emit") ? json_text(tree, "emit") : "cubin",
-	       json_text(tree, "arch"));
+	print_text(stdout, request->name ? request->name : "linked");
+	printf(": %s for %s, ", json_text(tree, "emit"), json_text(tree, "arch"));
+	json_array_foreach(json_object_get(tree, "targets"), i, kernel)
+		if (i)
+			printf("%s, ", json_text(kernel, "arch"));
 	print_size(json_int(tree, "size"));
 	printf(" (%s%s%s)\n", json_text(tree, "cache"), *json_text(tree, "tier") ? " in " : "",
 	       json_text(tree, "tier"));
@@ -39,7 +42,8 @@ static int report(const struct arguments *arguments, const struct jitd_request *
 	struct bytes output;
 
 	output.data = jitd_result_output(result, &output.size);
-	if (output.data && write_output(arguments->output, output, err) < 0)
+	if (output.data && (arguments->c_array ? write_c_array(arguments, output, err)
+					       : write_output(arguments->output, output, err)) < 0)
 		return -1;
 	if (output.data && arguments->depfile &&
 	    write_depfile(arguments, json_object_get(result_tree(result), "dependencies"), err) < 0)
@@ -55,22 +59,35 @@ static int report(const struct arguments *arguments, const struct jitd_request *
 	return status_info(jitd_result_status(result))->exit_code;
 }
 
+int build_and_report(const struct arguments *arguments, const struct jitd_request *request,
+		     struct session *session, struct error *err)
+{
+	const struct call_spec spec = { "compile", request, .no_output = !arguments->output,
+					.dependencies = arguments->depfile != NULL };
+
+	if (arguments->json && arguments->output && strcmp(arguments->output, "-") == 0)
+		return FAIL(err, JITD_INVALID, "--json and -o - both need standard output");
+
+	struct jitd_result *result = ask_daemon(session, &spec, err);
+	int status = result ? report(arguments, request, result, err) : -1;
+
+	jitd_result_free(result);
+	return status;
+}
+
 static int run(const struct arguments *arguments, struct session *session, struct error *err)
 {
 	struct jitd_request request;
 	struct blob *source;
 
-	if (arguments->json && arguments->output && strcmp(arguments->output, "-") == 0)
-		return FAIL(err, JITD_INVALID, "--json and -o - both need standard output");
 	if (kernel_request(arguments, &request, &source, err) < 0)
 		return -1;
+	/* The PTX stage takes a fatbin too. */
+	if (is_fatbin(request_source(&request)))
+		request.language = JITD_PTX;
 
-	const struct call_spec spec = { "compile", &request, .no_output = !arguments->output,
-					.dependencies = arguments->depfile != NULL };
-	struct jitd_result *result = ask_daemon(session, &spec, err);
-	int status = result ? report(arguments, &request, result, err) : -1;
+	int status = build_and_report(arguments, &request, session, err);
 
-	jitd_result_free(result);
 	blob_unref(source);
 	return status;
 }

@@ -17,7 +17,11 @@ int write_depfile(const struct arguments *arguments, const json_t *dependencies,
 
 	add_path(&rule, arguments->output);
 	text_add(&rule, ": ");
-	add_path(&rule, strcmp(arguments->operand, "-") == 0 ? "" : arguments->operand);
+	for (i = 0; i < arguments->operand_count; i++) {
+		text_add(&rule, i ? " " : "");
+		add_path(&rule,
+			 strcmp(arguments->operands[i], "-") == 0 ? "" : arguments->operands[i]);
+	}
 	json_array_foreach(dependencies, i, path) {
 		text_add(&rule, " \\\n  ");
 		add_path(&rule, json_bytes(path).data);

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "client/jitctl/command.h"
-#include "protocol/arch.h"
+#include "protocol/fatbin.h"
 #include "protocol/io.h"
 #include "protocol/places.h"
 
@@ -17,8 +17,12 @@ const char kernel_options_help[] =
 	"FILE holds CUDA C++ or PTX; - is standard input.\n\n"
 	"  --arch ARCH        the target, such as sm_90 (default: the local GPU, or the PTX's "
 	"own)\n"
-	"  --emit KIND        cubin, ptx, ltoir or optixir (default: as OUT ends, or cubin)\n"
+	"  --emit KIND        cubin, ptx, ltoir, optixir or fatbin (default: as OUT ends, or "
+	"cubin)\n"
 	"  -x, --language L   cuda or ptx (default: as FILE ends, or by what it holds)\n"
+	"  --arch A,B,...     the targets of a fatbin\n"
+	"  --fallback-ptx     add PTX to a fatbin, for newer GPUs\n"
+	"  --c-array NAME     write OUT as C source that defines NAME[] and NAME_size\n"
 	"  -I DIR, -D NAME[=VALUE], -U NAME\n"
 	"  --name-expression E  instantiate a template, and report its symbol\n"
 	"  --depfile FILE     write the headers that OUT depends on, for make or ninja\n"
@@ -71,11 +75,27 @@ static int emit_of(const char *output)
 	return JITD_EMIT_CUBIN;
 }
 
+static bool is_binary(struct bytes source)
+{
+	return is_fatbin(source) || bytes_start_with(source, "\177ELF") ||
+	       bytes_start_with(source, "!<arch>\n") ||
+	       bytes_start_with(source, "\xED\x43\x4E\x7F");
+}
+
+static bool is_c_name(const char *name)
+{
+	return *name && !(*name >= '0' && *name <= '9') &&
+	       !name[strspn(name,
+			    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")];
+}
+
 /* A PTX module starts with its version. */
 static int language_of(const char *path, const struct blob *source)
 {
 	if (!source || ends_in(path, "ptx"))
 		return JITD_PTX;
+	if (is_binary(blob_bytes(source)))
+		return JITD_BINARY;
 	return !ends_in(path, "cu") && ptx_header_value(blob_bytes(source), ".version").size
 		       ? JITD_PTX
 		       : JITD_CUDA;
@@ -91,6 +111,8 @@ int kernel_request(const struct arguments *arguments, struct jitd_request *reque
 	*source = NULL;
 	if (emit < 0 || load < 0 || language < 0)
 		return -1;
+	if (arguments->c_array && (!arguments->output || !is_c_name(arguments->c_array)))
+		return FAIL(err, JITD_INVALID, "--c-array needs -o, and a name that C takes");
 	if (arguments->depfile && !arguments->output)
 		return FAIL(err, JITD_INVALID, "--depfile needs -o, the target of its rule");
 	if (same_file(arguments->operand, arguments->output) ||

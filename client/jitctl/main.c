@@ -8,8 +8,8 @@
 #include "protocol/places.h"
 
 static const struct command *const commands[] = {
-	&compile_command, &load_command,  &key_command,  &options_command,
-	&status_command,  &stats_command, &stop_command,
+	&compile_command, &link_command,   &load_command,  &key_command,
+	&options_command, &status_command, &stats_command, &stop_command,
 };
 
 enum {
@@ -23,7 +23,10 @@ enum {
 	LOAD,
 	OPTIONS,
 	DEPFILE,
-	EXPRESSION
+	EXPRESSION,
+	C_ARRAY,
+	LTO,
+	FALLBACK_PTX
 };
 
 static const struct option long_options[] = {
@@ -38,6 +41,9 @@ static const struct option long_options[] = {
 	{ "depfile", required_argument, NULL, DEPFILE },
 	{ "name-expression", required_argument, NULL, EXPRESSION },
 	{ "language", required_argument, NULL, 'x' },
+	{ "c-array", required_argument, NULL, C_ARRAY },
+	{ "lto", no_argument, NULL, LTO },
+	{ "fallback-ptx", no_argument, NULL, FALLBACK_PTX },
 	{ "output", required_argument, NULL, 'o' },
 	{ 0 },
 };
@@ -76,9 +82,11 @@ static void print_help(const struct command *command)
 static int take_operand(struct parse *parse, const char *word, struct error *err)
 {
 	if (parse->command) {
-		if (parse->arguments.operand || parse->command->operand == NO_OPERAND)
+		if ((parse->arguments.operand && parse->command->operand != MANY_OPERANDS) ||
+		    parse->command->operand == NO_OPERAND)
 			return FAIL(err, JITD_INVALID, "unexpected argument '%s'", word);
-		parse->arguments.operand = word;
+		parse->arguments.operands[parse->arguments.operand_count++] = word;
+		parse->arguments.operand = parse->arguments.operands[0];
 		return 0;
 	}
 	for (size_t i = 0; i < COUNT(commands); i++)
@@ -114,6 +122,8 @@ static const char **place_of(struct parse *parse, int option)
 		return &arguments->options;
 	case DEPFILE:
 		return &arguments->depfile;
+	case C_ARRAY:
+		return &arguments->c_array;
 	case EXPRESSION:
 		return &arguments->expressions[parse->expression_count++];
 	case 'o':
@@ -138,7 +148,9 @@ static int take_option(struct parse *parse, int option, const char *word, struct
 	else if (option == OPERAND)
 		return take_operand(parse, optarg, err);
 	else if (option == ARCH)
-		add_flag(parse, "-arch", optarg);
+		add_flag(parse, strchr(optarg, ',') ? "--targets" : "-arch", optarg);
+	else if (option == LTO || option == FALLBACK_PTX)
+		add_flag(parse, option == LTO ? "--dlto" : "--fallback-ptx", NULL);
 	else if (option == 'I' || option == 'D' || option == 'U')
 		add_flag(parse, option == 'I' ? "-I" : option == 'D' ? "-D" : "-U", optarg);
 	else if (option == ':')
@@ -173,7 +185,7 @@ static int parse_arguments(int argc, char **argv, struct parse *parse, struct er
 	if (parse->kernel_option && !parse->command->takes_kernel_options)
 		return FAIL(err, JITD_INVALID, "%s does not take %s", parse->command->name,
 			    parse->kernel_option);
-	if (parse->command->operand == NEEDS_OPERAND && !parse->arguments.operand)
+	if (parse->command->operand >= NEEDS_OPERAND && !parse->arguments.operand)
 		return FAIL(err, JITD_INVALID, "usage: jitctl %s %s", parse->command->name,
 			    parse->command->synopsis);
 	return 0;
@@ -216,11 +228,11 @@ static int report_error(const struct error *err, bool json)
 
 int main(int argc, char **argv)
 {
-	/* Each word gives at most two flags, or one name expression. */
-	const char **words = calloc(3 * (size_t)argc + 2, sizeof(char *));
-	struct parse parse = {
-		.arguments = { .flags = words, .expressions = words ? words + 2 * argc + 1 : NULL }
-	};
+	/* Each word gives at most two flags, one name expression or one operand. */
+	const char **words = calloc(4 * (size_t)argc + 2, sizeof(char *));
+	struct parse parse = { .arguments = { .flags = words,
+					      .expressions = words ? words + 2 * argc + 1 : NULL,
+					      .operands = words ? words + 3 * argc + 2 : NULL } };
 	struct error err;
 	int status = words ? parse_arguments(argc, argv, &parse, &err) : FAIL_NO_MEMORY(&err);
 

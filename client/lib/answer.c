@@ -13,24 +13,28 @@ struct answer {
 	struct slice attachment; /* is sent if it has data */
 };
 
+static int find_input(const struct answer *answer, struct bytes *out, struct error *err)
+{
+	uint64_t input = 0;
+
+	span_number(span_member(answer->question->params, "input"), &input);
+	return request_find_input(answer->request, input, out, err);
+}
+
 static int give_source(struct answer *answer, struct error *err)
 {
-	const struct bytes input = span_member(answer->question->params, "input");
-	uint64_t index = 0;
-
-	if (span_number(input, &index) && index > answer->request->header_count)
-		return FAIL(err, JITD_INVALID, "the request has no input %lu", index);
-	answer->attachment.bytes = index ? request_header(answer->request, index - 1)
-					 : request_source(answer->request);
 	text_add(&answer->line, "{\"attachment\":0}");
-	return 0;
+	return find_input(answer, &answer->attachment.bytes, err);
 }
 
 static int give_digest(struct answer *answer, struct error *err)
 {
-	(void)err;
+	struct bytes input;
+
+	if (find_input(answer, &input, err) < 0)
+		return -1;
 	text_add(&answer->line, "{");
-	request_write_digest(request_source(answer->request), &answer->line);
+	request_write_digest(input, &answer->line);
 	text_add(&answer->line, "}");
 	return 0;
 }

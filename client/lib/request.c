@@ -29,6 +29,10 @@ int request_adopt(const struct jitd_request *given, struct jitd_request *out, st
 			return FAIL(err, JITD_INVALID, "the request needs a newer libjitd");
 	*out = (struct jitd_request){ 0 };
 	memcpy(out, given, given->size < sizeof(*out) ? given->size : sizeof(*out));
+	if (out->input_count && !out->inputs)
+		return FAIL(err, JITD_INVALID, "the request counts inputs, and has none");
+	if (out->input_count)
+		out->source = "";
 	if (!out->source)
 		return FAIL(err, JITD_INVALID, "the request has no source");
 	if (!is_named(language_names, out->language) || !is_named(emit_names, out->emit) ||
@@ -39,8 +43,30 @@ int request_adopt(const struct jitd_request *given, struct jitd_request *out, st
 		if (!out->headers || !out->headers[i].name || !out->headers[i].source)
 			return FAIL(err, JITD_INVALID,
 				    "header %zu of the request lacks its name or source", i);
-	if (!out->source_size)
+	if (!out->source_size || out->input_count)
 		out->source_size = strlen(out->source);
+	return 0;
+}
+
+static int adopt_input(const struct jitd_request *link, size_t index, struct jitd_request *out,
+		       struct error *err)
+{
+	return request_adopt(
+		(const void *)((const char *)link->inputs + index * link->inputs->size), out, err);
+}
+
+int request_find_input(const struct jitd_request *request, uint64_t input, struct bytes *out,
+		       struct error *err)
+{
+	const uint64_t part = input / INPUTS_APART;
+	const uint64_t header = input % INPUTS_APART;
+	struct jitd_request owner = *request;
+
+	if (part && part <= request->input_count && adopt_input(request, part - 1, &owner, err) < 0)
+		return -1;
+	if (part > request->input_count || header > owner.header_count)
+		return FAIL(err, JITD_INVALID, "the request has no input %lu", input);
+	*out = header ? request_header(&owner, header - 1) : request_source(&owner);
 	return 0;
 }
 
@@ -144,16 +170,18 @@ void request_write_digest(struct bytes bytes, struct text *out)
 	text_add_digest_member(out, "sha256", &digest);
 }
 
-static void write_source(const struct call_spec *spec, struct text *out)
+static void write_source(const struct call_spec *spec, const struct jitd_request *request,
+			 uint64_t input, struct text *out)
 {
 	/* No limits.request is lower, so a smaller size need not be announced. */
 	enum {
 		LEAST_LIMIT = 1024
 	};
-	const struct jitd_request *request = spec->request;
 
 	text_add(out, "\"source\":{");
-	if (spec->secret) {
+	if (input)
+		text_add_number_member(out, "input", input);
+	if (spec->secret && request->source_size >= LARGE_SOURCE) {
 		const struct digest_hex fingerprint =
 			fingerprint_of(spec->secret, request_source(request));
 
@@ -175,22 +203,15 @@ static void write_source(const struct call_spec *spec, struct text *out)
 	text_add(out, "}");
 }
 
-static void write_cuda_params(const struct call_spec *spec, struct text *out)
+static void write_headers_and_names(const struct jitd_request *request, uint64_t input,
+				    struct text *out)
 {
-	const struct jitd_request *request = spec->request;
-
-	if (request_has_files(request))
-		text_add(out, ",\"files\":true");
-	if (spec->working_folder)
-		text_add_string_member(out, "cwd", spec->working_folder);
-	if (spec->dependencies)
-		text_add(out, ",\"dependencies\":true");
 	for (size_t i = 0; i < request->header_count; i++) {
 		text_add(out, i ? "" : ",\"headers\":{");
 		text_add_key(out, request->headers[i].name);
 		text_add(out, "{");
 		request_write_digest(request_header(request, i), out);
-		text_add_number_member(out, "input", i + 1);
+		text_add_number_member(out, "input", input + i + 1);
 		text_add(out, i + 1 < request->header_count ? "}" : "}}");
 	}
 	for (const char *const *each = request->name_expressions; each && *each; each++) {
@@ -200,21 +221,52 @@ static void write_cuda_params(const struct call_spec *spec, struct text *out)
 	}
 }
 
+/* The members that a compile and each input of a link have. */
+static int write_input(const struct call_spec *spec, const struct jitd_request *request,
+		       uint64_t input, struct text *out, struct error *err)
+{
+	write_source(spec, request, input, out);
+	write_headers_and_names(request, input, out);
+	if (request->name)
+		text_add_string_member(out, "name", request->name);
+	if (request->language)
+		text_add_string_member(out, "language", language_names[request->language]);
+	return write_options(request, out, err);
+}
+
+static int write_inputs(const struct call_spec *spec, struct text *out, struct error *err)
+{
+	text_add(out, "\"inputs\":[");
+	for (size_t i = 0; i < spec->request->input_count; i++) {
+		struct jitd_request input;
+
+		text_add(out, i ? ",{" : "{");
+		if (adopt_input(spec->request, i, &input, err) < 0 ||
+		    write_input(spec, &input, (i + 1) * INPUTS_APART, out, err) < 0)
+			return -1;
+		text_add(out, "}");
+	}
+	text_add(out, "]");
+	return write_options(spec->request, out, err);
+}
+
 int request_write_params(const struct call_spec *spec, struct text *out, struct error *err)
 {
 	const struct jitd_request *request = spec->request;
 
 	text_add(out, "{");
-	if (request)
-		write_source(spec, out);
-	if (request && !spec->source_only) {
-		if (write_options(request, out, err) < 0)
+	if (request && spec->source_only) {
+		write_source(spec, request, 0, out);
+	} else if (request) {
+		if ((request->input_count ? write_inputs(spec, out, err)
+					  : write_input(spec, request, 0, out, err)) < 0)
 			return -1;
-		write_cuda_params(spec, out);
-		if (request->name)
-			text_add_string_member(out, "name", request->name);
-		if (request->language)
-			text_add_string_member(out, "language", language_names[request->language]);
+		if (request_has_files(request))
+			text_add(out, ",\"files\":true");
+		if (spec->working_folder)
+			text_add_string_member(out, "cwd", spec->working_folder);
+		if (spec->dependencies)
+			text_add(out, ",\"dependencies\":true");
 		if (request->emit)
 			text_add_string_member(out, "emit", emit_names[request->emit]);
 		if (request->load)

@@ -4,6 +4,11 @@
 #include "protocol/digest.h"
 #include "protocol/message.h"
 
+/* A source of this size is worth a fingerprint. */
+enum {
+	LARGE_SOURCE = 8 * 1024
+};
+
 /* A call of any method. */
 struct call_spec {
 	const char *method;
@@ -20,6 +25,14 @@ int request_adopt(const struct jitd_request *given, struct jitd_request *out, st
 
 /* `spec->request` has been adopted. */
 int request_write_params(const struct call_spec *spec, struct text *out, struct error *err);
+
+/* The bytes that a question means by `input`: that of a link, from 1, times this, plus a header,
+ * from 1. */
+enum {
+	INPUTS_APART = 1 << 16
+};
+int request_find_input(const struct jitd_request *request, uint64_t input, struct bytes *out,
+		       struct error *err);
 
 /* Appends the member `sha256`. */
 void request_write_digest(struct bytes bytes, struct text *out);
@@ -42,5 +55,5 @@ static inline struct bytes request_header(const struct jitd_request *request, si
 
 static inline bool request_has_files(const struct jitd_request *request)
 {
-	return request->language == JITD_CUDA && !request->no_files;
+	return (request->language == JITD_CUDA || request->input_count) && !request->no_files;
 }

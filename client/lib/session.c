@@ -20,9 +20,7 @@ enum {
 	START_US = 15000000,  /* and one that is busy, or being started */
 	MAX_LOSSES = 3,
 	SPIN_US = 100, /* a hit comes back sooner than a sleeping core wakes up */
-	/* A source of this size is worth a fingerprint, and the daemon can wake while that is made.
-	 */
-	LARGE_SOURCE = 8 * 1024,
+	/* The daemon stays awake about as long as a fingerprint of this size takes. */
 	KNOCK_UP_TO = 1024 * 1024,
 };
 
@@ -150,11 +148,12 @@ static int write_line(struct session *session, struct exchange *exchange, struct
 			return -1;
 		spec.request = &exchange->request;
 	}
-	if (exchange->request.language == JITD_CUDA)
+	if (exchange->request.language == JITD_CUDA || exchange->request.input_count)
 		spec.working_folder = exchange->working_folder = get_current_dir_name();
 	if (exchange->request.source_size >= LARGE_SOURCE)
 		spec.secret = secret_for(session, exchange->request.source_size);
-	message_begin_request(&exchange->line, exchange->id, spec.method);
+	message_begin_request(&exchange->line, exchange->id,
+			      exchange->request.input_count ? "link" : spec.method);
 	if (request_write_params(&spec, &exchange->line, err) < 0)
 		return -1;
 	message_end(&exchange->line, NULL, 0);

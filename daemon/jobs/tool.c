@@ -23,9 +23,15 @@ struct tool ptx_tool = { .title = "the PTX compiler",
 struct tool cuda_tool = { .title = "NVRTC",
 			  .program = "jitd-worker",
 			  .arguments = { "cuda", settings.cuda_root } };
+struct tool link_tool = { .title = "nvJitLink",
+			  .program = "jitd-worker",
+			  .arguments = { "link", settings.cuda_root } };
+struct tool pack_tool = { .title = "nvFatbin",
+			  .program = "jitd-worker",
+			  .arguments = { "fatbin", settings.cuda_root } };
 struct tool loader_tool = { .title = "the loader", .program = "jitd-loader", .uses_gpu = true };
 
-static struct tool *const tools[] = { &cuda_tool, &ptx_tool, &loader_tool };
+static struct tool *const tools[] = { &cuda_tool, &ptx_tool, &link_tool, &pack_tool, &loader_tool };
 
 /* Freed when both of its handles have closed. */
 struct parent {

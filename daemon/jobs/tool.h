@@ -25,7 +25,7 @@ struct tool {
 	uint64_t failed_at;
 };
 
-extern struct tool cuda_tool, ptx_tool, loader_tool;
+extern struct tool cuda_tool, ptx_tool, link_tool, pack_tool, loader_tool;
 
 /* Starts the parent, unless it is running. Cannot fail without tool_identify() saying so later. */
 void tool_start(struct tool *tool);

@@ -2,12 +2,12 @@
  * jitd-loader: the only program that touches the GPU. CUDA does not survive a fork, so only its
  * workers open the driver, and never their parent.
  */
-#include <endian.h>
 
 #include "daemon/loader/nvml.h"
 #include "daemon/loader/report.h"
 #include "daemon/worker/cubin.h"
 #include "daemon/worker/serve.h"
+#include "protocol/fatbin.h"
 
 /* Bit N: this process has a context on device N. */
 static uint64_t contexts;
@@ -15,11 +15,7 @@ static uint64_t contexts;
 /* The driver takes no length, so it would read past the end of a binary that was cut short. */
 static int check_whole(struct bytes binary, struct error *err)
 {
-	struct {
-		uint32_t magic;
-		uint16_t version, header_size;
-		uint64_t size;
-	} fatbin;
+	struct bytes entries;
 	struct cubin cubin;
 
 	if (bytes_start_with(binary, "\177ELF")) {
@@ -31,13 +27,11 @@ static int check_whole(struct bytes binary, struct error *err)
 				    "the file is a truncated or damaged cubin, or another kind of "
 				    "ELF file");
 	}
-	if (binary.size < sizeof(fatbin) || !bytes_start_with(binary, "\x50\xED\x55\xBA"))
+	if (!is_fatbin(binary))
 		return FAIL(err, JITD_FAILED, "the file is neither a cubin nor a fatbin");
-	memcpy(&fatbin, binary.data, sizeof(fatbin));
-	if (le16toh(fatbin.header_size) > binary.size ||
-	    le64toh(fatbin.size) > binary.size - le16toh(fatbin.header_size))
-		return FAIL(err, JITD_FAILED, "the fatbin is truncated");
-	return 0;
+	return fatbin_open(binary, &entries)
+		       ? 0
+		       : FAIL(err, JITD_FAILED, "the fatbin is truncated or damaged");
 }
 
 static bool is_busy(int ordinal)

@@ -7,8 +7,8 @@
 #include "daemon/server/connection.h"
 
 static const struct method *const methods[] = {
-	&compile_method, &load_method,   &target_method, &cancel_method,
-	&hello_method,   &status_method, &stats_method,  &stop_method,
+	&compile_method, &link_method,   &load_method,  &target_method, &cancel_method,
+	&hello_method,   &status_method, &stats_method, &stop_method,
 };
 
 bool peer_is_owner(const struct peer *peer)
@@ -68,8 +68,6 @@ static void parse_params(struct chore *chore)
 static int check_params(struct call *call)
 {
 	struct error *err = &call->context.error;
-	const char *name;
-	json_t *value;
 
 	if (call->parse_error)
 		return FAIL(err, JITD_INVALID,
@@ -80,9 +78,8 @@ static int check_params(struct call *call)
 	if (call->method->owner_only && !peer_is_owner(call->context.peer))
 		return FAIL(err, JITD_DENIED, "only root and the daemon's owner may use %s",
 			    call->method->name);
-	json_object_foreach(call->params, name, value)
-		if (name_parse(call->method->params, bytes_of(name), "a member of params", err) < 0)
-			return -1;
+	if (params_check(call->params, call->method->params, "a member of params", err) < 0)
+		return -1;
 	message_begin_result(&call->reply, call->context.message->id);
 	call->checked = true;
 	return 0;
@@ -153,13 +150,4 @@ void call_start(struct peer *peer, struct message *message)
 	}
 	refuse_method(peer, message);
 	message_free(message);
-}
-
-int call_word(struct call *call, const char *param, const char *const *names, int if_absent)
-{
-	const json_t *value = json_object_get(call->params, param);
-
-	if (!value || json_is_null(value))
-		return if_absent;
-	return name_parse(names, json_bytes(value), param, &call->context.error);
 }

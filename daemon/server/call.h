@@ -30,7 +30,7 @@ struct call {
 	_Alignas(16) char state[]; /* the method's own, zeroed */
 };
 
-extern const struct method compile_method, load_method, target_method;
+extern const struct method compile_method, link_method, load_method, target_method;
 extern const struct method hello_method, cancel_method, status_method, stats_method, stop_method;
 
 /* Owns the message, which is a request. */
@@ -38,9 +38,6 @@ void call_start(struct peer *peer, struct message *message);
 
 /* Ends a call early. With `err` its client is told, and without it the client is gone. */
 void call_abort(struct call *call, const struct error *err);
-
-/* Reads a param that is one of `names`. Returns its place, `if_absent`, or -1. */
-int call_word(struct call *call, const char *param, const char *const *names, int if_absent);
 
 /* Whether the peer is root or runs the daemon. */
 bool peer_is_owner(const struct peer *peer);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/server/call.h"
-#include "daemon/stages/build.h"
+#include "daemon/stages/product.h"
 
 enum output_form {
 	OUTPUT_BASE64,
@@ -16,5 +16,7 @@ extern const char *const output_names[];
 void reply_begin(struct call *call, bool ok, enum origin origin);
 void reply_add_output(struct call *call, const struct entry *entry, enum output_form form);
 
+void reply_write_origin(struct text *out, enum origin origin);
+
 /* Adds the key, the target, the log, the kernels and whatever log_level asks for. */
-void reply_add_build(struct call *call, const struct build *build);
+void reply_add_product(struct call *call, const struct product *product);

@@ -40,6 +40,12 @@ struct arch assemble_oldest_target(void)
 	return oldest;
 }
 
+/* For a fatbin that is given in the place of PTX. The other strategy is the default. */
+static bool prefers_cubin(const struct option_set *options)
+{
+	return options_get(options, &driver_family, "fallback_strategy");
+}
+
 void assemble_open(struct ticket *ticket, struct context *context, const struct option_set *options,
 		   const struct digest *ptx)
 {
@@ -47,6 +53,8 @@ void assemble_open(struct ticket *ticket, struct context *context, const struct 
 
 	key_begin(&hasher, "ptx", &ptx_tool.identity);
 	options_hash(options, &ptx_family, "", &hasher);
+	if (prefers_cubin(options))
+		hasher_add(&hasher, "fallback", bytes_of("cubin"));
 	hasher_add(&hasher, "input", digest_bytes(ptx));
 
 	struct digest key = hasher_finish(&hasher);
@@ -98,6 +106,7 @@ void assemble_submit(struct ticket *ticket, struct context *context,
 	work.threads = assemble_write_flags(options, ptx.bytes, &work.params);
 	text_add_string_member(&work.params, "target",
 			       options_get(options, &ptx_family, "gpu_name"));
+	text_add_bool_member(&work.params, "prefer_cubin", prefers_cubin(options));
 	work_add_input(&work, ptx);
 	ticket_submit(ticket, &work);
 }

@@ -4,7 +4,7 @@
 
 static bool is_cuda(const struct build *build)
 {
-	return build->options.language == JITD_CUDA;
+	return build->language == JITD_CUDA;
 }
 
 static enum progress default_target(struct build *build, struct context *context,
@@ -51,20 +51,20 @@ enum progress build_settle_target(struct build *build, struct context *context)
 	return DONE;
 }
 
-static int check_ptx_version(const struct build *build, struct error *err)
+int build_check_ptx_version(const struct build *build, struct bytes ptx, struct error *err)
 {
 	const unsigned allowed = options_number(&build->options, &request_family, "ptx_version", 0);
-	const struct bytes version =
-		ptx_header_value(build->translate.result.entry.parts[PART_OUTPUT], ".version");
+	const struct bytes version = ptx_header_value(ptx, ".version");
 	struct arch as_number = { 0 };
 
 	/* 9.0 is 90 here too. */
 	if (!allowed || !arch_parse(version, &as_number) || as_number.number <= allowed)
 		return 0;
-	return FAIL(err, JITD_INVALID,
-		    "NVRTC emits PTX %.*s, and ptx_version allows only %u.%u; emit a cubin, which "
-		    "any driver of this CUDA's major version loads",
-		    BYTES_ARGS(version), allowed / 10, allowed % 10);
+	return FAIL(
+		err, JITD_INVALID,
+		"the PTX has version %.*s, and ptx_version allows only %u.%u; emit a cubin, which "
+		"any driver of this CUDA's major version loads",
+		BYTES_ARGS(version), allowed / 10, allowed % 10);
 }
 
 static enum progress assemble(struct build *build, struct context *context)
@@ -72,9 +72,7 @@ static enum progress assemble(struct build *build, struct context *context)
 	struct ticket *ticket = &build->assembly;
 
 	if (ticket->state == TICKET_NEW)
-		assemble_open(ticket, context, &build->options,
-			      is_cuda(build) ? &build->translate.result.entry.output_digest
-					     : &build->source.digest);
+		assemble_open(ticket, context, &build->options, build_ptx_digest(build));
 	if (ticket->state == TICKET_ASKED) {
 		if (!is_cuda(build))
 			AWAIT(source_fetch(&build->source, context));
@@ -85,6 +83,8 @@ static enum progress assemble(struct build *build, struct context *context)
 
 enum progress build_advance(struct build *build, struct context *context)
 {
+	if (build->language == JITD_BINARY)
+		return source_identify(&build->source, context);
 	AWAIT(build_is_detailed(build) ? source_fetch(&build->source, context)
 				       : source_identify(&build->source, context));
 	AWAIT(build_settle_target(build, context));
@@ -94,7 +94,7 @@ enum progress build_advance(struct build *build, struct context *context)
 	build->translate.input.emit = build->emit;
 	AWAIT(translate_advance(&build->translate, &build->source, context));
 	if (build->emit == JITD_EMIT_PTX)
-		return check_ptx_version(build, &context->error);
+		return build_check_ptx_version(build, build_ptx(build).bytes, &context->error);
 	return build->emit == JITD_EMIT_CUBIN && build->translate.result.entry.ok
 		       ? assemble(build, context)
 		       : DONE;
@@ -113,6 +113,25 @@ struct slice build_ptx(const struct build *build)
 {
 	return is_cuda(build) ? entry_slice(&build->translate.result.entry, PART_OUTPUT)
 			      : blob_slice(build->source.bytes);
+}
+
+const struct digest *build_ptx_digest(const struct build *build)
+{
+	return is_cuda(build) ? &build->translate.result.entry.output_digest
+			      : &build->source.digest;
+}
+
+struct slice build_output(const struct build *build)
+{
+	return build->language == JITD_BINARY
+		       ? blob_slice(build->source.bytes)
+		       : entry_slice(&build_result(build)->entry, PART_OUTPUT);
+}
+
+const struct digest *build_output_digest(const struct build *build)
+{
+	return build->language == JITD_BINARY ? &build->source.digest
+					      : &build_result(build)->entry.output_digest;
 }
 
 const struct ticket *build_result(const struct build *build)

@@ -8,6 +8,7 @@
 
 /* Starts as { 0 }, and then gets its source, options, name and `emit`. */
 struct build {
+	enum jitd_language language;
 	struct source source;
 	struct option_set options;
 	const char *name; /* may be empty */
@@ -28,6 +29,20 @@ void build_fini(struct build *build, bool cancel);
 
 /* What the assembler gets. A source must have been fetched. */
 struct slice build_ptx(const struct build *build);
+
+const struct digest *build_ptx_digest(const struct build *build);
+
+/* What a link or a fatbin gets. A binary is its own output, once it has been fetched. */
+struct slice build_output(const struct build *build);
+const struct digest *build_output_digest(const struct build *build);
+
+static inline const char *build_target(const struct build *build)
+{
+	return options_get(&build->options, &ptx_family, "gpu_name");
+}
+
+/* Refuses to hand out PTX that is newer than the option ptx_version. */
+int build_check_ptx_version(const struct build *build, struct bytes ptx, struct error *err);
 
 /* The last stage that was reached. */
 const struct ticket *build_result(const struct build *build);

@@ -34,7 +34,7 @@ static int parse_headers(struct cuda_input *input, json_t *headers, struct conte
 	return 0;
 }
 
-int cuda_input_parse(struct cuda_input *input, json_t *params, struct context *context)
+int cuda_input_parse(struct cuda_input *input, json_t *own, json_t *params, struct context *context)
 {
 	const json_t *expression;
 	bool sound;
@@ -42,14 +42,14 @@ int cuda_input_parse(struct cuda_input *input, json_t *params, struct context *c
 
 	input->working_folder = json_text(params, "cwd");
 	input->may_ask = json_flag(params, "files");
-	input->expressions = json_object_get(params, "name_expressions");
+	input->expressions = json_object_get(own, "name_expressions");
 	sound = !input->expressions || json_is_array(input->expressions);
 	json_array_foreach(input->expressions, i, expression)
 		sound &= is_c_string(expression);
 	if (!sound)
 		return FAIL(&context->error, JITD_INVALID,
 			    "name_expressions must be an array of strings");
-	return parse_headers(input, json_object_get(params, "headers"), context);
+	return parse_headers(input, json_object_get(own, "headers"), context);
 }
 
 int cuda_input_settle(struct cuda_input *input, struct error *err)

@@ -25,8 +25,9 @@ struct cuda_input {
 	struct text toolkit;
 };
 
-/* Reads the params that only CUDA C++ has. */
-int cuda_input_parse(struct cuda_input *input, json_t *params, struct context *context);
+/* Reads the params that only CUDA C++ has: the source's own, and the request's. */
+int cuda_input_parse(struct cuda_input *input, json_t *own, json_t *params,
+		     struct context *context);
 
 /* Finds the folders, once the options are resolved and the tool is identified. */
 int cuda_input_settle(struct cuda_input *input, struct error *err);

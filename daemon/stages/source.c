@@ -108,7 +108,9 @@ static enum progress ask_digest(struct source *source, struct context *context)
 	if (!source->question.id) {
 		struct text members = { 0 };
 
-		text_format(&members, "\"umac\":");
+		if (source->input)
+			text_add_number_member(&members, "input", source->input);
+		text_add_key(&members, "umac");
 		text_add_json(&members, source->fingerprint);
 		question_ask(&source->question, context, "digest", &members);
 		text_fini(&members);

@@ -268,9 +268,6 @@ static FILE *open_descriptor(int fd, const char *mode)
 
 FILE *files_open(const char *path, const char *mode)
 {
-	errno = ENOENT;
-	if (!job.folders)
-		return NULL;
 	if (is_warm_file(path))
 		return open_descriptor(
 			open(path,
@@ -280,7 +277,9 @@ FILE *files_open(const char *path, const char *mode)
 	if (mode[0] != 'r')
 		return open_descriptor(memfd_create("scratch", MFD_CLOEXEC), mode);
 
-	struct file *file = look_up(path);
+	errno = ENOENT;
+
+	struct file *file = job.folders ? look_up(path) : NULL;
 
 	if (file && !file->content) {
 		const struct answer answer = fetch(path, file->item.base);

@@ -10,9 +10,6 @@
 #include "daemon/worker/toolkit.h"
 #include "daemon/worker/translate.h"
 
-/* Only address space, but reserved before any fork, so that siblings can share warm headers. */
-#define WARM_HEAP_SIZE ((size_t)2 << 30)
-
 /* With less text in its headers, a program compiles as fast without warming them. */
 enum {
 	WORTH_WARMING = 64 * 1024
@@ -232,8 +229,7 @@ int cuda_main(const char *root)
 	if (toolkit_open(root, &about, &err) < 0) {
 		status = parent_refuse(&err);
 	} else {
-		text_add_bool_member(&about, "can_warm",
-				     toolkit.nvrtcSetPCHHeapSize(WARM_HEAP_SIZE) == NVRTC_SUCCESS);
+		text_add_bool_member(&about, "can_warm", toolkit_reserve_warm_heap());
 		host_shed_pages();
 		status = parent_serve(&about, handle);
 	}

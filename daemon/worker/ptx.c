@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "config.h"
+#include "daemon/worker/binary.h"
 #include "daemon/worker/host.h"
 #include "daemon/worker/ptx_log.h"
 #include "daemon/worker/source_text.h"
@@ -98,8 +99,31 @@ static int compile(const struct job_request *job, struct bytes ptx, struct arch 
 	return 0;
 }
 
+/* Takes from a fatbin what the driver would. True if that is PTX; a cubin goes into the outcome. */
+static bool unpack_fatbin(const struct job_request *job, struct bytes fatbin, struct arch target,
+			  struct text *ptx, struct outcome *outcome, struct text *note)
+{
+	struct fatbin_entry entry;
+	struct bytes entries;
+	bool whole = fatbin_open(fatbin, &entries);
+
+	if (whole &&
+	    !fatbin_choose(entries, target, json_flag(job->params, "prefer_cubin"), &entry))
+		text_format(note, "jitd error: the fatbin has no code for %s\n",
+			    json_text(job->params, "target"));
+	else if (!whole ||
+		 !binary_unpack(&entry,
+				entry.kind == FATBIN_PTX ? ptx : &outcome->parts[PART_OUTPUT]))
+		text_add(note, "jitd error: the fatbin is truncated or damaged\n");
+	else
+		outcome->ok = entry.kind == FATBIN_CUBIN;
+	return !note->size && !outcome->ok;
+}
+
 static int assemble(const struct job_request *job, struct outcome *outcome, struct error *err)
 {
+	const struct bytes source = blob_bytes(job->message->attachments[0]);
+	struct text unpacked = { 0 };
 	struct text note = { 0 };
 	struct text ptx = { 0 };
 	struct arch target = { 0 };
@@ -107,7 +131,8 @@ static int assemble(const struct job_request *job, struct outcome *outcome, stru
 
 	host_begin_job((unsigned)json_int(job->params, "threads"));
 	arch_parse(bytes_of(json_text(job->params, "target")), &target);
-	if (ptx_clean(blob_bytes(job->message->attachments[0]), &ptx, &note))
+	if ((!is_fatbin(source) || unpack_fatbin(job, source, target, &unpacked, outcome, &note)) &&
+	    ptx_clean(is_fatbin(source) ? text_bytes(&unpacked) : source, &ptx, &note))
 		result = ptx.failed ? FAIL_NO_MEMORY(err)
 				    : compile(job, text_bytes(&ptx), target, outcome, err);
 	if (!outcome->ok) {
@@ -115,6 +140,7 @@ static int assemble(const struct job_request *job, struct outcome *outcome, stru
 		ptx_log_take(text_bytes(&note), outcome);
 	}
 	outcome->keep = outcome->ok ? KEEP_ALWAYS : KEEP_MINUTE;
+	text_fini(&unpacked);
 	text_fini(&note);
 	text_fini(&ptx);
 	return result;

@@ -4,6 +4,7 @@
 #include "daemon/worker/occupancy.h"
 
 #define INFO "ptxas info    : "
+#define LINK_INFO "info    : "
 
 /* The library puts this before the second line of a remark, and the program does not. */
 static const char continuation[] = "ptxas         . ";
@@ -16,6 +17,7 @@ static bool needs_verbose(struct bytes line)
 		INFO "Used ",
 		INFO "Compile time = ",
 		INFO "Overriding ",
+		LINK_INFO,
 	};
 
 	for (size_t i = 0; i < COUNT(starts); i++)
@@ -66,7 +68,8 @@ static void write_kernel(struct bytes name, struct bytes frame, struct bytes use
 	text_add_number_member(out, "registers", needs.registers);
 	text_add_number_member(out, "shared_bytes", needs.shared_bytes);
 	text_add_number_member(out, "spill_bytes", figure(frame, " bytes spill stores"));
-	text_add_number_member(out, "stack_bytes", figure(frame, " bytes stack frame"));
+	text_add_number_member(out, "stack_bytes",
+			       figure(frame, " bytes stack frame") + figure(used, " stack,"));
 	if (occupancy_best(target.number, &needs, &best)) {
 		text_add_number_member(out, "block_size", best.block_size);
 		text_add_number_member(out, "blocks_per_sm", best.blocks);
@@ -76,8 +79,11 @@ static void write_kernel(struct bytes name, struct bytes frame, struct bytes use
 
 void ptx_log_write_kernels(struct outcome *outcome, struct arch target)
 {
-	static const char entry[] = INFO "Compiling entry function '";
 	struct bytes log = text_bytes(&outcome->parts[PART_VERBOSE_LOG]);
+	/* After a link, the linker's figures are the final ones. */
+	const bool linked = bytes_find(log, "\n" LINK_INFO "used ");
+	const char *entry =
+		linked ? LINK_INFO "Function properties for '" : INFO "Compiling entry function '";
 	struct text *out = &outcome->parts[PART_FIELDS];
 	struct bytes name = { 0 };
 	struct bytes frame = { 0 };
@@ -92,7 +98,8 @@ void ptx_log_write_kernels(struct outcome *outcome, struct arch target)
 			frame.size = 0;
 		} else if (!frame.size && bytes_find(line, " bytes stack frame,")) {
 			frame = line;
-		} else if (name.size && bytes_start_with(line, INFO "Used ")) {
+		} else if (name.size &&
+			   bytes_start_with(line, linked ? LINK_INFO "used " : INFO "Used ")) {
 			write_kernel(name, frame, line, &cubin, target, out);
 			name.size = 0;
 		}

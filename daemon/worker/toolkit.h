@@ -7,7 +7,6 @@
 #include "protocol/text.h"
 
 #define NVRTC_FUNCTIONS(X)        \
-	X(nvrtcVersion)           \
 	X(nvrtcGetErrorString)    \
 	X(nvrtcCreateProgram)     \
 	X(nvrtcDestroyProgram)    \
@@ -37,3 +36,6 @@ extern struct toolkit toolkit;
 
 /* `root` may be empty. Appends the members of the tool's greeting. */
 int toolkit_open(const char *root, struct text *about, struct error *err);
+
+/* Warm headers hold addresses, so siblings can share them only if this came before any fork. */
+bool toolkit_reserve_warm_heap(void);

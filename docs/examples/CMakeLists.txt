@@ -4,3 +4,6 @@ find_package(jitd 0.1 REQUIRED)
 
 add_executable(compile compile.c)
 target_link_libraries(compile PRIVATE jitd::jitd)
+
+add_executable(embedded embedded.c)
+jitd_add_kernels(embedded NAME scale_fatbin SOURCES kernels/scale.cu ARCH sm_80 sm_90 FALLBACK_PTX)

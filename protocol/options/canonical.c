@@ -41,10 +41,12 @@ static void sort(struct option_set *set)
 
 int options_resolve(struct option_set *set, struct error *err)
 {
-	for (const struct option_family *const *family = option_families; *family && !set->resolved;
-	     family++)
-		if ((*family)->resolve && (*family != &cuda_family || set->language == JITD_CUDA) &&
-		    (*family)->resolve(set, err) < 0)
+	/* Each may hand options on to those after it. */
+	static const struct option_family *const order[] = { &driver_family, &link_family,
+							     &cuda_family, &ptx_family };
+
+	for (size_t i = 0; i < COUNT(order) && !set->resolved; i++)
+		if (options_have_family(set, order[i]) && order[i]->resolve(set, err) < 0)
 			return -1;
 	set->resolved = true;
 	drop_defaults(set);

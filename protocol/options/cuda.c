@@ -184,15 +184,16 @@ const struct option_family cuda_family = { "cuda",
 
 int options_settle_emit(struct option_set *set, enum jitd_emit *emit, struct error *err)
 {
-	static const char *const implied[] = {
-		[JITD_EMIT_LTOIR] = "dlink_time_opt", [JITD_EMIT_OPTIXIR] = "optix_ir"
-	};
+	static const char *const implied[] = { [JITD_EMIT_LTOIR] = "dlink_time_opt",
+					       [JITD_EMIT_OPTIXIR] = "optix_ir",
+					       [JITD_EMIT_FATBIN] = NULL };
 
 	if (set->language == JITD_PTX)
-		return *emit == JITD_EMIT_CUBIN
+		return *emit == JITD_EMIT_CUBIN || *emit == JITD_EMIT_FATBIN
 			       ? 0
-			       : FAIL(err, JITD_INVALID, "PTX compiles only to a cubin");
-	for (size_t kind = JITD_EMIT_LTOIR; kind < COUNT(implied); kind++) {
+			       : FAIL(err, JITD_INVALID,
+				      "PTX compiles only to a cubin or a fatbin");
+	for (size_t kind = JITD_EMIT_LTOIR; kind <= JITD_EMIT_OPTIXIR; kind++) {
 		if (is_on(set, implied[kind]) && *emit != kind && *emit != JITD_EMIT_CUBIN)
 			return FAIL(err, JITD_INVALID, "option %s conflicts with emit=%s",
 				    implied[kind], emit_names[*emit]);

@@ -10,6 +10,7 @@ enum {
 struct search {
 	struct bytes wanted;
 	bool by_flag;
+	bool loosely; /* as the driver's names are matched */
 	const struct option_family *only;
 	/* When set, nothing matches, and the nearest spelling is noted. */
 	bool suggesting;
@@ -18,12 +19,18 @@ struct search {
 	const char *best_dashes;
 };
 
+bool options_have_family(const struct option_set *set, const struct option_family *family)
+{
+	return family == &link_family ? set->linking
+				      : family != &cuda_family || set->language == JITD_CUDA;
+}
+
 static bool is_searched(const struct option_set *set, const struct search *search,
 			const struct option_family *family)
 {
 	const struct option_family *only = search->only ? search->only : set->only;
 
-	return only ? family == only : family != &cuda_family || set->language == JITD_CUDA;
+	return only ? family == only : options_have_family(set, family);
 }
 
 static char fold(char c)
@@ -73,6 +80,8 @@ static bool matches(struct search *search, const char *spellings, const char *da
 			}
 			continue;
 		}
+		if (search->loosely && same_word((struct bytes){ at, strcspn(at, " ") }, wanted))
+			return true;
 		while (same < wanted.size && at[same] > ' ' &&
 		       at[same] == (search->by_flag ? wanted.data[same] : fold(wanted.data[same])))
 			same++;
@@ -85,7 +94,10 @@ static bool matches(struct search *search, const char *spellings, const char *da
 static bool find(const struct option_set *set, struct search *search, struct option_ref *out)
 {
 	for (const struct option_family *const *family = option_families; *family; family++) {
-		for (size_t i = 0; is_searched(set, search, *family) && i < (*family)->count; i++) {
+		const size_t count = is_searched(set, search, *family) ? (*family)->count : 0;
+
+		search->loosely = *family == &driver_family;
+		for (size_t i = 0; i < count; i++) {
 			const struct option_info *option = &(*family)->options[i];
 
 			if (search->suggesting && option->use == USE_REFUSED)
@@ -144,4 +156,18 @@ int options_find_flag(const struct option_set *set, struct bytes flag, struct op
 		return 0;
 	search.by_flag = true;
 	return refuse(set, &search, flag, err);
+}
+
+bool options_find_lowered(const struct option_set *set, struct option_ref ref,
+			  struct option_ref *out)
+{
+	for (const struct option_family *const *family = option_families; *family; family++) {
+		struct search search = { .wanted = bytes_of(ref.option->lowers_to),
+					 .only = *family };
+
+		if (*family != ref.family && *family != &driver_family &&
+		    options_have_family(set, *family) && find(set, &search, out))
+			return true;
+	}
+	return false;
 }

@@ -17,6 +17,7 @@ enum option_type {
 	OPTION_VERSION, /* 8.2 or 82 */
 	OPTION_BLOCK,   /* x, x,y or x,y,z */
 	OPTION_NAMES,   /* a list, in order; commas separate items, and repeats add to it */
+	OPTION_ARCHS,   /* such a list of architectures */
 	OPTION_TEXT,
 	OPTION_TEXTS, /* a list, in order, to which each repeat adds one item */
 	OPTION_FLAGS, /* more flags: of the family `nested`, if that is set */
@@ -40,8 +41,9 @@ struct option_info {
 	const char *aliases;
 	unsigned min, max;
 	enum option_use use;
-	const char *means;    /* the flag that this one stands for */
-	const char *sorts_as; /* shared by lists whose items keep one order between them */
+	const char *means;     /* the flag that this one stands for */
+	const char *lowers_to; /* the option of a later family that gets the value too */
+	const char *sorts_as;  /* shared by lists whose items keep one order between them */
 	const struct option_family *nested;
 };
 
@@ -54,7 +56,8 @@ struct option_family {
 	int (*resolve)(struct option_set *set, struct error *err);
 };
 
-extern const struct option_family cuda_family, ptx_family, request_family;
+extern const struct option_family link_family, cuda_family, ptx_family, request_family,
+	driver_family;
 
 /* Every family, in the order in which they claim a name, ending with NULL. */
 extern const struct option_family *const option_families[];
@@ -69,6 +72,8 @@ void option_describe_values(const struct option_info *option, struct text *out);
 /* The value that an option has when it is not given, if that is always the same. */
 const char *option_fallback(const struct option_info *option);
 
+bool same_word(struct bytes word, struct bytes given);
+
 /* 1, 0, or -1 for a word that is not a boolean. */
 int parse_boolean(struct bytes word);
 
@@ -77,7 +82,12 @@ static inline bool option_is_boolean(const struct option_info *option)
 	return option->type == OPTION_SWITCH || option->type == OPTION_BOOLEAN;
 }
 
+static inline bool option_has_commas(const struct option_info *option)
+{
+	return option->type == OPTION_NAMES || option->type == OPTION_ARCHS;
+}
+
 static inline bool option_is_list(const struct option_info *option)
 {
-	return option->type == OPTION_NAMES || option->type >= OPTION_TEXTS;
+	return option_has_commas(option) || option->type >= OPTION_TEXTS;
 }

@@ -3,6 +3,7 @@
 
 /* clang-format off */
 static const struct option_info options[] = {
+	{ "fallback_ptx", .use = USE_DAEMON, .help = "Add PTX to a fatbin, for GPUs newer than its targets" },
 	{ "log_level", .type = OPTION_WORD, .words = "error warn info debug trace",
 	  .fallback = "info", .use = USE_DAEMON,
 	  .help = "Detail of the reply: error keeps the log only on failure, warn drops remarks, "
@@ -11,11 +12,13 @@ static const struct option_info options[] = {
 	  .help = "Refuse to hand out PTX of a newer version than this" },
 	{ "sm_count", .type = OPTION_NUMBER, .min = 1, .max = 65535, .use = USE_DAEMON,
 	  .help = "Multiprocessors of the target: the macro __JITD_SM_COUNT__, and the reply's min_grid" },
+	{ "targets", .type = OPTION_ARCHS, .use = USE_DAEMON, .help = "The targets of a fatbin" },
 };
 /* clang-format on */
 
 const struct option_family request_family = { "request", "Every request", options, COUNT(options),
 					      NULL };
 
-const struct option_family *const option_families[] = { &cuda_family, &ptx_family, &request_family,
-							NULL };
+const struct option_family *const option_families[] = { &link_family,   &cuda_family,
+							&ptx_family,    &request_family,
+							&driver_family, NULL };

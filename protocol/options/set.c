@@ -49,7 +49,7 @@ static int add_one(struct option_set *set, struct option_ref ref, struct bytes v
 
 	if (result == 0 && !option_is_list(ref.option))
 		options_unset(set, ref.family, ref.option->name);
-	if (result < 0 || !canonical.size || ref.option->use == USE_IGNORED) {
+	if (result < 0 || !canonical.size) {
 		text_fini(&canonical);
 		return result;
 	}
@@ -97,6 +97,32 @@ static int add_nested(struct option_set *set, const struct option_info *option, 
 	return result;
 }
 
+/* Takes an option that stands for another, or hands its value on to one. */
+static int add_indirect(struct option_set *set, struct option_ref ref, struct bytes value,
+			struct error *err)
+{
+	struct option_ref lower;
+
+	if (add_one(set, ref, value, err) < 0)
+		return -1;
+
+	const char *canonical = set->values[set->count - 1].value;
+
+	if (ref.option->lowers_to)
+		return options_find_lowered(set, ref, &lower)
+			       ? options_add(set, lower,
+					     bytes_of(strcmp(canonical, "none") == 0 ? "false"
+										     : canonical),
+					     err)
+			       : 0;
+
+	const bool is_on = strcmp(canonical, "true") == 0;
+
+	if (ref.option->use == USE_COMPILER)
+		options_unset(set, ref.family, ref.option->name);
+	return is_on ? options_add_flags(set, bytes_of(ref.option->means), err) : 0;
+}
+
 int options_add(struct option_set *set, struct option_ref ref, struct bytes value,
 		struct error *err)
 {
@@ -105,11 +131,11 @@ int options_add(struct option_set *set, struct option_ref ref, struct bytes valu
 			    ref.option->name, ref.option->help);
 	if (ref.option->type == OPTION_FLAGS)
 		return add_nested(set, ref.option, value, err);
-	if (ref.option->means && parse_boolean(value) >= 0)
-		return parse_boolean(value)
-			       ? options_add_flags(set, bytes_of(ref.option->means), err)
-			       : 0;
-	if (ref.option->type != OPTION_NAMES || !value.size)
+	if (ref.option->use == USE_IGNORED)
+		return 0;
+	if (ref.option->means || ref.option->lowers_to)
+		return add_indirect(set, ref, value, err);
+	if (!option_has_commas(ref.option) || !value.size)
 		return add_one(set, ref, value, err);
 	for (struct bytes item; bytes_split(&value, ',', &item);)
 		if (add_one(set, ref, item, err) < 0)

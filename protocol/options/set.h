@@ -22,6 +22,7 @@ struct option_value {
 
 struct option_set {
 	enum jitd_language language;
+	bool linking;                /* it is for a link, or for one of a link's sources */
 	struct option_value *values; /* an item of a list is a value of its own */
 	size_t count;
 	const struct option_family *only; /* while nested flags are read */
@@ -58,6 +59,12 @@ int options_find_name(const struct option_set *set, struct bytes name, struct op
 int options_find_flag(const struct option_set *set, struct bytes flag, struct option_ref *out,
 		      struct error *err);
 
+/* What an option with `lowers_to` comes to in this set. False if nothing here has it. */
+bool options_find_lowered(const struct option_set *set, struct option_ref ref,
+			  struct option_ref *out);
+
+bool options_have_family(const struct option_set *set, const struct option_family *family);
+
 /* spelling.c */
 
 /* An object, an array of flags, or a string in any of the three spellings. */
@@ -75,6 +82,15 @@ int options_add_flags(struct option_set *set, struct bytes words, struct error *
 
 /* cuda.c: makes `emit` and the options that imply one agree. Comes before options_resolve(). */
 int options_settle_emit(struct option_set *set, enum jitd_emit *emit, struct error *err);
+
+/* link.c: appends nvJitLink's flags as JSON strings with commas between. */
+void link_write_flags(const struct option_set *set, struct text *out);
+
+/* driver.c: says which of its options have no effect here. */
+void driver_write_notes(const struct option_set *set, struct text *log);
+
+/* What the driver makes of CU_JIT_THREADS_PER_BLOCK. */
+unsigned driver_block_reached(unsigned threads);
 
 /* canonical.c */
 

@@ -52,7 +52,7 @@ static bool continues(const struct option_set *set, const struct option_info *op
 	struct error unused;
 	struct bytes item;
 
-	if ((option->type != OPTION_BLOCK && option->type != OPTION_NAMES) ||
+	if ((option->type != OPTION_BLOCK && !option_has_commas(option)) ||
 	    !bytes_split(&rest, ',', &item) || !(item = bytes_trim(item)).size ||
 	    bytes_find(item, "="))
 		return false;
@@ -103,7 +103,8 @@ static bool spell_scalar(const struct option_info *option, const json_t *json, s
 		   json_real_value(json) < 1e9) {
 		/* Spelled by hand, since printf would follow the locale. */
 		long long millionths = (long long)(json_real_value(json) * 1e6 + 0.5);
-		bool dotted = option->type == OPTION_ARCH || option->type == OPTION_VERSION;
+		bool dotted = option->type == OPTION_ARCH || option->type == OPTION_ARCHS ||
+			      option->type == OPTION_VERSION;
 
 		text_format(out, "%lld.%06lld", millionths / 1000000, millionths % 1000000);
 		if (millionths % 100000 == 0 && !out->failed)

@@ -5,9 +5,23 @@
 #include "protocol/options/option.h"
 #include "protocol/span.h"
 
-static bool same_word(struct bytes a, struct bytes b)
+/* Ignores case and underscores, and the starts of the driver's own constants. */
+bool same_word(struct bytes word, struct bytes given)
 {
-	return a.size == b.size && strncasecmp(a.data, b.data, a.size) == 0;
+	static const char *const prefixes[] = { "cu_jit_cache_option_", "cu_jit_", "cu_" };
+	size_t at = 0;
+
+	for (size_t i = 0; i < COUNT(prefixes) && !at; i++)
+		if (given.size > strlen(prefixes[i]) &&
+		    strncasecmp(given.data, prefixes[i], strlen(prefixes[i])) == 0)
+			at = strlen(prefixes[i]);
+	for (size_t i = 0; i < word.size; i++) {
+		if (at < given.size && word.data[i] == '_')
+			at += given.data[at] == '_' || given.data[at] == '-';
+		else if (at == given.size || strncasecmp(&word.data[i], &given.data[at++], 1) != 0)
+			return false;
+	}
+	return at == given.size;
 }
 
 /* Finds `value` among words; with `by_rank`, also by its place. */
@@ -56,7 +70,7 @@ static bool add_arch(struct bytes value, struct text *out)
 {
 	struct arch arch;
 
-	if (same_word(value, bytes_of("native"))) {
+	if (same_word(bytes_of("native"), value)) {
 		text_add(out, "native");
 		return true;
 	}
@@ -132,6 +146,7 @@ static bool add_value(const struct option_info *option, struct bytes value, stru
 	case OPTION_RANK:
 		return add_word(option, value, out);
 	case OPTION_ARCH:
+	case OPTION_ARCHS:
 		return add_arch(value, out);
 	case OPTION_VERSION:
 		return add_version(option, value, out);
@@ -181,7 +196,9 @@ void option_describe_values(const struct option_info *option, struct text *out)
 		text_add(out, "one of ");
 		break;
 	case OPTION_ARCH:
-		text_add(out, "an architecture such as sm_90, sm_90a, 9.0 or native");
+	case OPTION_ARCHS:
+		text_add(out, option->type == OPTION_ARCH ? "an architecture" : "architectures");
+		text_add(out, " such as sm_90, sm_90a, 9.0 or native");
 		break;
 	case OPTION_VERSION:
 		text_add(out, "a version such as 8.2 or 82");

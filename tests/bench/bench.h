@@ -66,3 +66,5 @@ void bench_idle(const struct bench *bench);
 void bench_cuda(const struct bench *bench);
 void bench_cuda_hit(const struct bench *bench);
 void bench_cuda_burst(const struct bench *bench);
+void bench_fatbin(const struct bench *bench);
+void bench_relink(const struct bench *bench);

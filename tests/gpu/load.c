@@ -1,54 +1,6 @@
-/* What only a GPU can show. The test's own process opens the driver, as a user's program would. */
-#include <stdlib.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include "daemon/loader/driver.h"
+/* Results on a GPU, and the loader. */
 #include "jitd.h"
-#include "tests/support/test.h"
-
-#define CUDA(call) ck_assert_int_eq(driver.call, CUDA_SUCCESS)
-
-static void use_gpu(void)
-{
-	struct error err;
-	CUdevice device;
-
-	ck_assert_msg(driver_open(&err) == 0 && driver_use(0, &device, &err) == 0, "%s",
-		      err.message);
-}
-
-static void check_saxpy(const void *binary)
-{
-	enum {
-		SIZE = 10000
-	};
-	static float x[SIZE], y[SIZE], result[SIZE];
-	unsigned count = SIZE - 7;
-	float factor = 2.5F;
-	CUdeviceptr on_gpu[2];
-	CUfunction function;
-	CUmodule module;
-
-	for (int i = 0; i < SIZE; i++) {
-		x[i] = (float)random_below(1000);
-		y[i] = (float)random_below(1000);
-	}
-	for (int i = 0; i < 2; i++) {
-		CUDA(cuMemAlloc(&on_gpu[i], sizeof(x)));
-		CUDA(cuMemcpyHtoD(on_gpu[i], i ? y : x, sizeof(x)));
-	}
-	CUDA(cuModuleLoadDataEx(&module, binary, 0, NULL, NULL));
-	CUDA(cuModuleGetFunction(&function, module, "saxpy"));
-	CUDA(cuLaunchKernel(function, SIZE / 256 + 1, 1, 1, 256, 1, 1, 0, NULL,
-			    (void *[]){ &count, &factor, &on_gpu[0], &on_gpu[1] }, NULL));
-	CUDA(cuMemcpyDtoH(result, on_gpu[1], sizeof(result)));
-	for (unsigned i = 0; i < SIZE; i++)
-		REQUIRE(result[i] == (i < count ? factor * x[i] + y[i] : y[i]));
-	CUDA(cuModuleUnload(module));
-	for (int i = 0; i < 2; i++)
-		CUDA(cuMemFree(on_gpu[i]));
-}
+#include "tests/gpu/gpu.h"
 
 START_TEST(a_kernel_from_libjitd_computes_the_right_values)
 {
@@ -209,18 +161,11 @@ END_TEST
 
 const char *add_tests(TCase *tests)
 {
-	struct error err;
-	int status = 1;
-
-	/* The tests fork, and so this process must not start CUDA itself. */
-	if (fork() == 0)
-		_exit(driver_open(&err) < 0);
-	wait(&status);
 	tcase_add_test(tests, a_kernel_from_libjitd_computes_the_right_values);
 	tcase_add_test(tests, cuda_for_the_local_gpu_computes_the_right_values);
 	tcase_add_test(tests, the_loader_agrees_with_the_compiler);
 	tcase_add_test(tests, reports_are_cached_and_the_loader_goes_when_idle);
 	tcase_add_test(tests, auto_leaves_a_busy_gpu_alone);
 	tcase_add_test(tests, what_cannot_load_is_explained);
-	return status ? "there is no GPU" : NULL;
+	return gpu_obstacle();
 }

@@ -10,7 +10,7 @@ trap 'rm -rf "$work"' EXIT
 mkdir -p "$work/tests" "$work/lib"
 cp "$build"/{jitd,jitctl,jitd-worker,jitd-loader} "$work"
 cp -L "$build/libjitd.so.0" "$work"
-cp "$build"/tests/{gpu-load,jitd-bench,plain-nvrtc} "$(command -v ccache)" "$work/tests"
+cp "$build"/tests/{gpu-load,gpu-driver,example-launch,jitd-bench,plain-nvrtc,plain-link} "$(command -v ccache)" "$work/tests"
 programs=("$work"/jit* "$work"/libjitd* "$work"/tests/*)
 strip "${programs[@]}"
 cp -rL "$build/tests/data" "$work/tests"
@@ -20,7 +20,7 @@ if (($# > 1)); then
 fi
 
 # The C library is the machine's own, and so is CUDA.
-ldd "${programs[@]}" | awk '$3 ~ /^\// && $1 !~ /^lib(c|m|dl|pthread|rt|jitd|nvrtc|stdc\+\+|gcc_s)\.so/ { print $3 }' |
+ldd "${programs[@]}" | awk '$3 ~ /^\// && $1 !~ /^lib(c|m|dl|pthread|rt|jitd|cuda|nvrtc|nvJitLink|stdc\+\+|gcc_s)\.so/ { print $3 }' |
 	sort -u | xargs cp -L -t "$work/lib"
 
 cat >"$pack" <<'END'
@@ -32,11 +32,16 @@ trap 'rm -rf "$pack"' EXIT
 sed '1,/^exit # archive/d' "$0" | tar -xJ -C "$pack"
 export LD_LIBRARY_PATH="$pack/lib:$pack:${CUDA_HOME:-/usr/local/cuda}/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 export PATH="$pack:$pack/tests:$PATH:${CUDA_HOME:-/usr/local/cuda}/bin"
+run_tests() {
+	status=0
+	for each in gpu-load gpu-driver; do $each || status=$?; done
+	return $status
+}
 case ${1:-all} in
-test) gpu-load ;;
+test) run_tests ;;
 bench) shift && jitd-bench "$@" ;;
 exec) shift && "$@" ;;
-*) gpu-load && jitd-bench ;;
+*) run_tests && jitd-bench ;;
 esac
 exit # archive
 END

@@ -11,12 +11,12 @@ trap '"$2/jitctl" --socket "$own_socket" stop || true; rm -rf "$work"' EXIT
 cd "$work"
 
 meson install -C "$2" --no-rebuild --quiet --destdir "$work/root"
-library=$(find root -name libjitd.so -printf '%h')
+library=$(find "$work/root" -name libjitd.so -printf '%h')
 prefix=$(dirname "$(find "$work/root" -name include)")
 
 # The library exports what its header declares, and needs nothing heavy.
 diff <(nm -D --defined-only "$library/libjitd.so" | awk '$2 == "T" { sub(/@.*/, "", $3); print $3 }' | sort) \
-	<(sed '/^typedef/d' "$prefix/include/jitd.h" | grep -oP '^[a-z].*\b\Kjitd_\w+(?=\()' | sort)
+	<(sed '/^typedef/d' "$prefix"/include/jitd*.h | grep -oP '^[a-zC].*\b\Kjitd_\w+(?=\()' | sort)
 diff <(objdump -p "$library/libjitd.so" | awk '$1 == "NEEDED" { sub(/\.so.*/, "", $2); print $2 }' | sort) \
 	<(printf '%s\n' libc libjansson libnettle)
 echo 'jitd_request request = JITD_REQUEST_INIT;' |
@@ -27,8 +27,25 @@ read -ra flags < <(PKG_CONFIG_PATH=$library/pkgconfig PKG_CONFIG_SYSROOT_DIR=$wo
 cc -std=c99 -Wall -Wextra -Werror "$source/docs/examples/compile.c" "${flags[@]}" -o example
 LD_LIBRARY_PATH=$library ./example | grep 'answer: .* registers'
 
-cmake -S "$source/docs/examples" -B examples -DCMAKE_PREFIX_PATH="$prefix" >/dev/null
-cmake --build examples >/dev/null
-examples/compile | grep 'from the cache'
+# Each build system puts a fatbin into a program, and builds it again when a header changes.
+cp -r "$source/docs/examples" "my examples"
+cmake -S "my examples" -B with-cmake -DCMAKE_PREFIX_PATH="$prefix" >/dev/null
+PATH=$prefix/bin:$PATH PKG_CONFIG_PATH=$library/pkgconfig PKG_CONFIG_SYSROOT_DIR=$work/root \
+	meson setup with-meson "my examples" >/dev/null
+for factor in 3 77; do
+	echo "#define FACTOR $factor" >"my examples/kernels/factor.h"
+	cmake --build with-cmake >/dev/null
+	ninja -C with-meson >/dev/null
+	for system in cmake meson; do
+		"with-$system/embedded" >scale.fatbin
+		cuobjdump -ptx scale.fatbin | grep "mul.*, $factor;"
+	done
+done
+with-cmake/compile | grep 'from the cache'
+
+for expected in miss hit; do
+	python3 "my examples/client.py" "$own_socket" "$source/tests/data/saxpy.cu" sm_86 out.cubin | grep "$expected"
+done
+cuobjdump -sass out.cubin | grep 'Function : saxpy'
 "$prefix/bin/jitctl" compile "$source/tests/data/saxpy.ptx" | grep 'saxpy: 10 registers'
 echo "1 passed, 0 failed, 0 skipped"

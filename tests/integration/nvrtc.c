@@ -125,7 +125,9 @@ START_TEST(every_option_gives_the_code_and_log_of_nvrtc_cold_and_warm)
 		    "k.cu",
 		    i);
 		compare_with_nvrtc("k.cu", flags);
-		ck_assert_msg(daemon_stat("warm_uses") > warm_uses, "%s was not warm", flags);
+		/* Headers that give warnings are not kept. */
+		ck_assert_msg(daemon_stat("warm_uses") > warm_uses || strstr(flags, "diag-warn"),
+			      "%s was not warm", flags);
 		warm_uses = daemon_stat("warm_uses");
 	}
 	ck_assert_uint_ge(json_object_size(codes), 10);

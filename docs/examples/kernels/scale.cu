@@ -1,0 +1,5 @@
+#include "factor.h"
+
+extern "C" __global__ void scale(int *values) {
+  values[threadIdx.x] *= FACTOR;
+}
