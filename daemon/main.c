@@ -209,6 +209,8 @@ static void tune_process(void)
 	signal(SIGXFSZ, SIG_IGN);
 	/* An arena for each thread would keep memory that the idle daemon has no use for. */
 	mallopt(M_ARENA_MAX, 1);
+	/* Each request would otherwise begin by sweeping up the small blocks of the last. */
+	mallopt(M_MXFAST, 0);
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);

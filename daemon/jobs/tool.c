@@ -14,15 +14,17 @@
 #include "protocol/places.h"
 
 enum {
-	RETRY_MS = 1000
+	RETRY_MS = 1000,
+	REST_CHECK_MS = 250
 };
 
-struct tool ptx_tool = { .title = "the PTX compiler",
-			 .program = "jitd-worker",
-			 .arguments = { "ptx" } };
+struct tool ptx_tool = {
+	.title = "the PTX compiler", .program = "jitd-worker", .arguments = { "ptx" }, .stays = true
+};
 struct tool cuda_tool = { .title = "NVRTC",
 			  .program = "jitd-worker",
-			  .arguments = { "cuda", settings.cuda_root } };
+			  .arguments = { "cuda", settings.cuda_root },
+			  .stays = true };
 struct tool link_tool = { .title = "nvJitLink",
 			  .program = "jitd-worker",
 			  .arguments = { "link", settings.cuda_root } };
@@ -32,6 +34,8 @@ struct tool pack_tool = { .title = "nvFatbin",
 struct tool loader_tool = { .title = "the loader", .program = "jitd-loader", .uses_gpu = true };
 
 static struct tool *const tools[] = { &cuda_tool, &ptx_tool, &link_tool, &pack_tool, &loader_tool };
+
+static uv_timer_t rest_timer;
 
 /* Freed when both of its handles have closed. */
 struct parent {
@@ -82,6 +86,26 @@ static void go_down(struct parent *parent, const char *cause)
 	tasks_unpark();
 }
 
+/* What it said stays known, so hits do not need it. */
+static void on_rest_timer(uv_timer_t *timer)
+{
+	bool watching = false;
+
+	for (size_t i = 0; i < COUNT(tools); i++) {
+		struct tool *tool = tools[i];
+
+		if (tool->stays || !tool->parent)
+			continue;
+		if (tool->parent->ready && !workers_exist(tool) &&
+		    loop_now() - tool->needed_at > settings.jobs_idle_ms)
+			go_down(tool->parent, NULL);
+		else
+			watching = true;
+	}
+	if (!watching)
+		uv_timer_stop(timer);
+}
+
 static void take_greeting(struct parent *parent, json_t *about)
 {
 	struct tool *tool = parent->tool;
@@ -94,6 +118,7 @@ static void take_greeting(struct parent *parent, json_t *about)
 	json_decref(tool->about);
 	tool->about = json_incref(about);
 	parent->ready = true;
+	timer_repeat(&rest_timer, on_rest_timer, REST_CHECK_MS);
 	tasks_unpark();
 }
 
@@ -208,6 +233,7 @@ void tools_stop(void)
 
 enum progress tool_ready(struct tool *tool, struct task *task, struct error *err)
 {
+	tool->needed_at = loop_now();
 	tool_start(tool);
 	if (!tool->parent) {
 		*err = tool->error;

@@ -16,13 +16,14 @@ struct tool {
 	const char *program; /* one of jitd's own */
 	const char *arguments[2];
 	bool uses_gpu; /* runs one job at a time, outside the worker slots */
+	bool stays;    /* otherwise its parent goes after jobs.idle without work */
 
 	json_t *about;          /* what its parent said; NULL until then */
 	struct digest identity; /* of the code that will really run */
 	struct parent *parent;  /* NULL while it is down */
 	uint64_t starts;        /* of parents */
 	struct error error;     /* why it last failed to start */
-	uint64_t failed_at;
+	uint64_t failed_at, needed_at;
 };
 
 extern struct tool cuda_tool, ptx_tool, link_tool, pack_tool, loader_tool;

@@ -195,6 +195,14 @@ void worker_reaped(uint32_t serial, int status, const char *last_words)
 		channel_close(&worker->channel);
 }
 
+bool workers_exist(const struct tool *tool)
+{
+	const struct worker *worker;
+
+	DL_SEARCH_SCALAR(workers, worker, tool, tool);
+	return worker != NULL;
+}
+
 void workers_lost(const struct tool *tool)
 {
 	struct worker *worker;

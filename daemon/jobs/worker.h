@@ -16,5 +16,7 @@ void worker_started(uint32_t serial, pid_t pid);
 void worker_reaped(uint32_t serial, int status, const char *last_words);
 void workers_lost(const struct tool *tool);
 
+bool workers_exist(const struct tool *tool);
+
 /* Appends a JSON object for each worker; only those of `user`, unless `all`. */
 void workers_write_status(uid_t user, bool all, struct text *out);

@@ -17,7 +17,7 @@ static double family_mib(long long pid, const char *figure)
 static void report(const char *when)
 {
 	EVENTUALLY(json_array_size(json_object_get(daemon_status(), "workers")) == 0);
-	sleep_ms(300);
+	sleep_ms(1500);
 
 	const long long pid = json_int(daemon_status(), "pid");
 	const double tier = (double)daemon_stat("memory_bytes") / (1 << 20);
@@ -40,4 +40,9 @@ void bench_idle(const struct bench *bench)
 	report("after compiling every input");
 	REQUIRE(run("jitctl compile %s --arch sm_90", data_path("sort.cu")).status == 0);
 	report("after CUDA C++ as well");
+	REQUIRE(run("jitctl link %1$s --arch sm_90 && jitctl compile %1$s --arch sm_90 --emit "
+		    "fatbin",
+		    data_path("saxpy.cu"))
+			.status == 0);
+	report("and a link and a fatbin");
 }

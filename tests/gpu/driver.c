@@ -235,30 +235,21 @@ START_TEST(global_symbols_get_the_callers_addresses)
 				 CU_JIT_GLOBAL_SYMBOL_COUNT };
 	uintptr_t values[] = { (uintptr_t)(const char *[]){ "outside" },
 			       (uintptr_t)(void *[]){ &outside }, 1 };
-	uintptr_t seen[2] = { 0 };
-	CUresult results[2];
+	uintptr_t seen = 0;
+	CUfunction function;
+	CUmodule module;
 	CUdeviceptr out;
 
 	start_with_private_cache();
-	CUDA(cuMemAlloc(&out, sizeof(uintptr_t)));
-	for (int own = 0; own < 2; own++) {
-		CUfunction function;
-		CUmodule module;
-
-		results[own] = (own ? driver.cuModuleLoadDataEx : jitd_cuModuleLoadDataEx)(
-			&module, ptx, 3, names, (void **)values);
-		printf("symbols: %s gives %d; JIT files: %s\n", own ? "driver" : "jitd",
-		       results[own], run("find driver -type f ! -name index | wc -l").out);
-		if (results[own] != CUDA_SUCCESS)
-			continue;
-		CUDA(cuModuleGetFunction(&function, module, "where"));
-		CUDA(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){ &out }, NULL));
-		CUDA(cuMemcpyDtoH(&seen[own], out, sizeof(uintptr_t)));
-	}
-	fflush(stdout);
-	ck_assert_int_eq(results[0], results[1]);
-	ck_assert_uint_eq(seen[0], seen[1]);
-	ck_assert_uint_eq(seen[0], (uintptr_t)&outside);
+	CUDA(cuMemAlloc(&out, sizeof(seen)));
+	ck_assert_int_eq((_i ? driver.cuModuleLoadDataEx
+			     : jitd_cuModuleLoadDataEx)(&module, ptx, 3, names, (void **)values),
+			 CUDA_SUCCESS);
+	CUDA(cuModuleGetFunction(&function, module, "where"));
+	CUDA(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){ &out }, NULL));
+	CUDA(cuMemcpyDtoH(&seen, out, sizeof(seen)));
+	ck_assert_uint_eq(seen, (uintptr_t)&outside);
+	ck_assert_int_eq(run("find driver -type f ! -name index").out[0] != '\0', _i);
 }
 END_TEST
 
@@ -300,7 +291,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, each_option_gives_the_drivers_code_and_outputs);
 	tcase_add_test(tests, failures_are_the_drivers_own);
 	tcase_add_test(tests, images_of_every_kind_run_with_the_daemon_and_without);
-	tcase_add_test(tests, global_symbols_get_the_callers_addresses);
+	tcase_add_loop_test(tests, global_symbols_get_the_callers_addresses, 0, 2);
 	tcase_add_test(tests, linked_kernels_compute_the_right_values);
 	tcase_add_test(tests, the_example_launches);
 	return gpu_obstacle();

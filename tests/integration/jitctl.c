@@ -139,8 +139,8 @@ START_TEST(every_command_has_help)
 		assert_has(run("jitctl %.*s --help", BYTES_ARGS(name)).out,
 			   format("Usage: jitctl %.*s", BYTES_ARGS(name)));
 	ck_assert_uint_ge(count, 7);
-	ck_assert_uint_eq(
-		json_array_size(json_object_get(jitctl(0, "options opt_level"), "options")), 1);
+	ck_assert_uint_eq(json_array_size(json_object_get(jitctl(0, "options entry"), "options")),
+			  1);
 	assert_has(run("jitd --help").out, "cache.max_size");
 }
 END_TEST

@@ -110,6 +110,23 @@ START_TEST(editing_one_source_of_ten_recompiles_one)
 }
 END_TEST
 
+START_TEST(an_idle_linker_goes_and_comes_back)
+{
+	const char *count = format("cat /proc/%d/task/*/children | wc -w",
+				   daemon_start("--set jobs.idle=100ms"));
+
+	write_sources();
+	for (int i = 0; i < 3; i++) {
+		ck_assert_str_eq(
+			json_text(jitctl(0, "link main.cu part.cu --arch sm_90 --load never %s",
+					 i < 2 ? "" : "--lto"),
+				  "cache"),
+			i == 1 ? "hit" : "miss");
+		EVENTUALLY(strcmp(run("%s", count).out, "2\n") == 0);
+	}
+}
+END_TEST
+
 START_TEST(the_library_links_inputs_with_their_own_headers)
 {
 	const struct jitd_header header = { "value.h", "#define VALUE (BASE + 1)" };
@@ -362,6 +379,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, every_kind_of_input_links_as_with_nvlink);
 	tcase_add_test(tests, link_options_give_the_code_of_nvjitlink);
 	tcase_add_test(tests, editing_one_source_of_ten_recompiles_one);
+	tcase_add_test(tests, an_idle_linker_goes_and_comes_back);
 	tcase_add_test(tests, the_library_links_inputs_with_their_own_headers);
 	tcase_add_test(tests, a_bad_link_names_the_input_and_the_cause);
 	tcase_add_test(tests, a_fatbin_holds_each_targets_own_cubin);
