@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <sysexits.h>
 #include <unistd.h>
@@ -234,6 +235,8 @@ static void shut_down(void)
 static int start(int argc, char **argv, struct error *err)
 {
 	struct arguments arguments = { 0 };
+	/* The cache is private, even in a folder that is not. Only the socket follows the umask. */
+	const mode_t socket_mask = umask(077);
 
 	if (read_arguments(argc, argv, &arguments, err) < 0 ||
 	    read_settings(argc, argv, &arguments, err) < 0 || make_places(&arguments, err) < 0 ||
@@ -242,7 +245,7 @@ static int start(int argc, char **argv, struct error *err)
 	tune_process();
 	tasks_start(pool_is_idle);
 	if (cache_start(cache_folder.text, err) < 0 ||
-	    server_start(socket_path.text, cache_folder.text, err) < 0)
+	    server_start(socket_path.text, cache_folder.text, ~socket_mask & 0777, err) < 0)
 		return -1;
 	if (arguments.on_demand)
 		report_ready();

@@ -189,6 +189,10 @@ int settings_read_file(const char *path, struct error *err)
 
 	if (!file)
 		return FAIL(err, JITD_INVALID, "cannot read %s: %s", path, strerror(errno));
+	/* A line may end in a lone CR. */
+	for (size_t i = 0; i < file->size; i++)
+		if (file->data[i] == '\r' && file->data[i + 1] != '\n')
+			file->data[i] = '\n';
 	simplify(bytes_without_bom(blob_bytes(file)), &text);
 	blob_unref(file);
 	err->status = JITD_OK;

@@ -57,13 +57,15 @@ static int clear_place(const char *path, struct error *err)
 	return 0;
 }
 
-static int listen_on(const char *path, struct error *err)
+static int listen_on(const char *path, mode_t mode, struct error *err)
 {
 	if (clear_place(path, err) < 0)
 		return -1;
 
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	int status = fd < 0 || socket_at(fd, path, SOCKET_BIND) < 0 ? -errno : 0;
+	int status = fd < 0 || socket_at(fd, path, SOCKET_BIND) < 0 || chmod(path, mode) < 0
+			     ? -errno
+			     : 0;
 
 	uv_pipe_init(uv_default_loop(), &listener, 0);
 	if (status == 0)
@@ -76,7 +78,7 @@ static int listen_on(const char *path, struct error *err)
 	return 0;
 }
 
-int server_start(const char *socket, const char *cache_folder, struct error *err)
+int server_start(const char *socket, const char *cache_folder, mode_t mode, struct error *err)
 {
 	static const int numbers[COUNT(signals)] = { SIGTERM, SIGINT };
 
@@ -89,7 +91,7 @@ int server_start(const char *socket, const char *cache_folder, struct error *err
 		uv_timer_init(uv_default_loop(), &idle_timer);
 		uv_timer_start(&idle_timer, on_idle_timer, 0, 0);
 	}
-	return listen_on(socket, err);
+	return listen_on(socket, mode, err);
 }
 
 const struct server_info *server_info(void)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "protocol/error.h"
 
@@ -11,7 +12,7 @@ struct server_info {
 };
 
 /* The strings must outlive the server. */
-int server_start(const char *socket, const char *cache_folder, struct error *err);
+int server_start(const char *socket, const char *cache_folder, mode_t mode, struct error *err);
 const struct server_info *server_info(void);
 
 /* Removes the socket, and ends the loop. */

@@ -79,6 +79,12 @@ bool source_text(struct bytes source, struct bytes *out, struct text *log)
 			      "if it is UTF-16, save it as UTF-8\n");
 		return false;
 	}
+	/* The compilers would see one line, and a leading comment would hide it all. */
+	if (!bytes_find(source, "\n") && bytes_find(bytes_trim(source), "\r")) {
+		text_add(log, "jitd error: the source's lines end in a lone CR; save it with LF or "
+			      "CRLF\n");
+		return false;
+	}
 	*out = source;
 	return true;
 }

@@ -181,12 +181,11 @@ END_TEST
 
 START_TEST(settings_come_from_a_file_and_from_flags)
 {
-	write_file(
-		"my.conf",
-		bytes_of(format("\xEF\xBB\xBF# caf\xC3\xA9 %300s\r\n[cache]\r\n  max_size = 1.5 "
-				"GiB # roomy\r\n"
-				"  memory=1m\r\n\r\n[jobs]\r\ntimeout = 2m ; long\r\nworkers = 9",
-				"!")));
+	write_file("my.conf",
+		   bytes_of(format("\xEF\xBB\xBF# caf\xC3\xA9 %300s\r\n[cache]\r\n  max_size = 1.5 "
+				   "GiB # roomy\r\n"
+				   "  memory=1m\r\n\r\n[jobs]\rtimeout = 2m ; long\r\nworkers = 9",
+				   "!")));
 	daemon_start("--set jobs.workers=3 --config my.conf");
 
 	const json_t *settings = json_object_get(daemon_status(), "settings");
@@ -205,6 +204,7 @@ START_TEST(settings_come_from_a_file_and_from_flags)
 	assert_has(run("jitd --cache-dir other").err, "another daemon is listening");
 	assert_has(run("jitd --cache-dir other --socket my.conf").err, "is not a socket");
 	ck_assert_int_eq(access("my.conf", F_OK), 0);
+	ck_assert_str_eq(run("find cache -perm /077").out, "");
 	jitctl(0, "compile %s", data_path("saxpy.ptx"));
 }
 END_TEST

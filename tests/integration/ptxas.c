@@ -247,6 +247,7 @@ START_TEST(ptx_as_people_save_it_gives_the_same_code)
 	jitctl(0, "compile 'DOS FILE' --arch sm_90 -o out.cubin");
 	ck_assert_str_eq(machine_code("out.cubin"), machine_code("clean.cubin"));
 	assert_has(json_text(jitctl(1, "compile wide.ptx"), "log"), "UTF-16");
+	assert_has(run("tr '\\n' '\\r' < clean.ptx | jitctl compile - -x ptx").err, "lone CR");
 	assert_has(json_text(jitctl(1, "compile empty.ptx"), "log"), "empty");
 	assert_has(json_text(jitctl(1, "compile accent.ptx"), "log"),
 		   "accent.ptx, line 39; fatal   : byte 0xC3");
