@@ -88,7 +88,8 @@ static void on_read(uv_stream_t *handle, ssize_t count, const uv_buf_t *buffer)
 	int status = 0;
 
 	/* A lone blank line is a client's knock: its request is about to come. */
-	loop_stay_awake(count == 1 && buffer->base[0] == '\n' ? KNOCK_US : 0);
+	if (count == 1 && buffer->base[0] == '\n')
+		loop_stay_awake(KNOCK_US);
 	if (count >= 0)
 		reader_filled(&channel->reader, (size_t)count);
 	else if (count == UV_EOF)

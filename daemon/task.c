@@ -69,7 +69,7 @@ void tasks_start(bool (*cores_are_free)(void))
 
 static void on_awake(uv_idle_t *handle)
 {
-	if (clock_us() >= awake_until)
+	if (clock_us() >= awake_until || !may_stay_awake())
 		uv_idle_stop(handle);
 	else
 		sched_yield(); /* the client may be waiting for this very core */
@@ -77,9 +77,10 @@ static void on_awake(uv_idle_t *handle)
 
 void loop_stay_awake(unsigned microseconds)
 {
-	awake_until = microseconds ? clock_us() + microseconds : 0;
-	if (microseconds && may_stay_awake())
-		uv_idle_start(&awake, on_awake);
+	const uint64_t until = clock_us() + microseconds;
+
+	awake_until = until > awake_until ? until : awake_until;
+	uv_idle_start(&awake, on_awake);
 }
 
 static void do_chore(uv_work_t *request)

@@ -57,7 +57,7 @@ struct chore {
 enum progress chore_run(struct chore *chore, struct task *task, size_t size,
 			void (*work)(struct chore *chore));
 
-/* Keeps the loop from sleeping for a moment, or, with 0, lets it sleep again. */
+/* Keeps the loop from sleeping for a moment. */
 void loop_stay_awake(unsigned microseconds);
 
 /* Makes sure that `timer` fires every `period_ms` until it is stopped. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -19,6 +20,8 @@ enum {
 	RESTART_US = 2000000, /* how long a daemon that was lost may take to come back */
 	START_US = 15000000,  /* and one that is busy, or being started */
 	MAX_LOSSES = 3,
+	FIRST_PAUSE = 4, /* calls */
+	LONG_PAUSE = 1000,
 	SPIN_US = 100, /* a hit comes back sooner than a sleeping core wakes up */
 	/* The daemon stays awake about as long as a fingerprint of this size takes. */
 	KNOCK_UP_TO = 1024 * 1024,
@@ -47,6 +50,7 @@ struct session *session_new(const char *socket)
 	}
 	session->may_start = true;
 	session->epoll = -1;
+	session->spin_pause = FIRST_PAUSE;
 	session->process = getpid();
 	wire_init(&session->wire);
 	return session;
@@ -341,8 +345,8 @@ static void await_event(const struct session *session, uint64_t deadline)
 }
 
 /*
- * Waits a moment without sleeping. Where that does not pay, as when the daemon needs this very
- * core, the next few calls sleep at once.
+ * Waits a moment without sleeping. It yields, since the daemon may need this very core. That is a
+ * gamble on a busy machine, so only a session that makes many calls takes it.
  */
 static void spin(struct session *session)
 {
@@ -350,12 +354,18 @@ static void spin(struct session *session)
 		session->spin_pause--;
 		return;
 	}
-	for (uint64_t until = clock_us() + SPIN_US;
-	     session->open && session->wire.fd >= 0 && clock_us() < until;)
+
+	const uint64_t start = clock_us();
+	uint64_t spent = 0;
+
+	while (session->open && session->wire.fd >= 0 && spent < SPIN_US) {
+		if (spent)
+			sched_yield();
 		session_advance(session, true);
-	session->spin_failures = session->open ? session->spin_failures + 1 : 0;
-	if (session->spin_failures > 2)
-		session->spin_pause = 8;
+		spent = clock_us() - start + 1;
+	}
+	/* A yield to a compiler costs its whole time slice. */
+	session->spin_pause = spent > 5 * SPIN_US ? LONG_PAUSE : 0;
 }
 
 void session_finish(struct session *session, uint64_t deadline)

@@ -17,7 +17,7 @@ struct session {
 	int epoll;            /* a set that the socket may be in, or -1 */
 	uint64_t connections; /* made so far */
 	uint64_t last_id;
-	unsigned spin_failures, spin_pause;
+	unsigned spin_pause;
 	struct exchange *open;                     /* by id, the oldest first */
 	struct exchange *ended;                    /* wait for their callbacks */
 	size_t count;                              /* of both */

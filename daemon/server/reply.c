@@ -3,9 +3,10 @@
 #include <nettle/base64.h>
 
 #include "daemon/counters.h"
+#include "protocol/io.h"
 
 enum {
-	NEXT_HIT_US = 40
+	AWAKE_US = 1000
 };
 
 const char *const output_names[] = { "base64", "attachment", "none", NULL };
@@ -22,6 +23,17 @@ void reply_write_origin(struct text *out, enum origin origin)
 	text_add(out, members[origin]);
 }
 
+/* A program loads its kernels one after another, and waking up costs more than a hit. */
+static void expect_next_hit(void)
+{
+	static uint64_t last_hit;
+	const uint64_t now = clock_us();
+
+	if (now - last_hit < (uint64_t)2 * AWAKE_US)
+		loop_stay_awake(AWAKE_US);
+	last_hit = now;
+}
+
 void reply_begin(struct call *call, bool ok, enum origin origin)
 {
 	counters.hits += origin <= FROM_DISK;
@@ -29,9 +41,8 @@ void reply_begin(struct call *call, bool ok, enum origin origin)
 	counters.disk_hits += origin == FROM_DISK;
 	counters.joined += origin == FROM_JOINED;
 	counters.misses += origin == FROM_RUN;
-	/* Hits come in runs, and waking up costs more than a hit. */
 	if (origin == FROM_MEMORY)
-		loop_stay_awake(NEXT_HIT_US);
+		expect_next_hit();
 	text_add(&call->reply, ok ? "{\"ok\":true" : "{\"ok\":false");
 	reply_write_origin(&call->reply, origin);
 }

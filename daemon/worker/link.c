@@ -10,15 +10,17 @@
 #include "daemon/worker/library.h"
 #include "daemon/worker/ptx_log.h"
 
-#define FUNCTIONS(X)                                                                      \
-	X(nvJitLinkCreate)                                                                \
-	X(nvJitLinkDestroy)                                                               \
-	X(nvJitLinkAddData)                                                               \
-	X(nvJitLinkComplete)                                                              \
-	X(nvJitLinkGetLinkedCubinSize)                                                    \
-	X(nvJitLinkGetLinkedCubin)                                                        \
-	X(nvJitLinkGetLinkedPtxSize) X(nvJitLinkGetLinkedPtx) X(nvJitLinkGetErrorLogSize) \
-		X(nvJitLinkGetErrorLog) X(nvJitLinkGetInfoLogSize) X(nvJitLinkGetInfoLog)
+#define FUNCTIONS(X)                   \
+	X(nvJitLinkCreate)             \
+	X(nvJitLinkDestroy)            \
+	X(nvJitLinkAddData)            \
+	X(nvJitLinkComplete)           \
+	X(nvJitLinkGetLinkedCubinSize) \
+	X(nvJitLinkGetLinkedCubin)     \
+	X(nvJitLinkGetLinkedPtxSize)   \
+	X(nvJitLinkGetLinkedPtx)       \
+	X(nvJitLinkGetErrorLogSize)    \
+	X(nvJitLinkGetErrorLog) X(nvJitLinkGetInfoLogSize) X(nvJitLinkGetInfoLog)
 
 static struct {
 #define POINTER(name) __typeof__(name) *(name);

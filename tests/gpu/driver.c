@@ -224,6 +224,7 @@ START_TEST(images_of_every_kind_run_with_the_daemon_and_without)
 }
 END_TEST
 
+/* There is nothing to compare with: for this PTX, driver 580 gives CUDA_ERROR_INVALID_VALUE. */
 START_TEST(global_symbols_get_the_callers_addresses)
 {
 	static const char ptx[] =
@@ -242,14 +243,13 @@ START_TEST(global_symbols_get_the_callers_addresses)
 
 	start_with_private_cache();
 	CUDA(cuMemAlloc(&out, sizeof(seen)));
-	ck_assert_int_eq((_i ? driver.cuModuleLoadDataEx
-			     : jitd_cuModuleLoadDataEx)(&module, ptx, 3, names, (void **)values),
+	ck_assert_int_eq(jitd_cuModuleLoadDataEx(&module, ptx, 3, names, (void **)values),
 			 CUDA_SUCCESS);
 	CUDA(cuModuleGetFunction(&function, module, "where"));
 	CUDA(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){ &out }, NULL));
 	CUDA(cuMemcpyDtoH(&seen, out, sizeof(seen)));
 	ck_assert_uint_eq(seen, (uintptr_t)&outside);
-	ck_assert_int_eq(run("find driver -type f ! -name index").out[0] != '\0', _i);
+	ck_assert_str_eq(run("find driver -type f ! -name index").out, "");
 }
 END_TEST
 
@@ -291,7 +291,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, each_option_gives_the_drivers_code_and_outputs);
 	tcase_add_test(tests, failures_are_the_drivers_own);
 	tcase_add_test(tests, images_of_every_kind_run_with_the_daemon_and_without);
-	tcase_add_loop_test(tests, global_symbols_get_the_callers_addresses, 0, 2);
+	tcase_add_test(tests, global_symbols_get_the_callers_addresses);
 	tcase_add_test(tests, linked_kernels_compute_the_right_values);
 	tcase_add_test(tests, the_example_launches);
 	return gpu_obstacle();
