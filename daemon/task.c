@@ -64,7 +64,9 @@ void tasks_start(bool (*cores_are_free)(void))
 	uv_prepare_init(uv_default_loop(), &before_poll);
 	uv_prepare_start(&before_poll, run_ready);
 	uv_idle_init(uv_default_loop(), &awake);
-	may_stay_awake = cores_are_free;
+	/* With few cores, a loop that stays awake gets in the way of the client that it waits for.
+	 */
+	may_stay_awake = uv_available_parallelism() >= 4 ? cores_are_free : NULL;
 }
 
 static void on_awake(uv_idle_t *handle)
@@ -77,6 +79,9 @@ static void on_awake(uv_idle_t *handle)
 
 void loop_stay_awake(unsigned microseconds)
 {
+	if (!may_stay_awake)
+		return;
+
 	const uint64_t until = clock_us() + microseconds;
 
 	awake_until = until > awake_until ? until : awake_until;
