@@ -22,6 +22,8 @@ static int settle_target(const struct jitd_request *request, struct session *ses
 {
 	const char *given = options_get(set, &ptx_family, "gpu_name");
 
+	if (options_get(set, &request_family, "targets"))
+		return FAIL(err, JITD_INVALID, "each target has its own key: name one with --arch");
 	if (given ? strcmp(given, "native") != 0 : !request->name)
 		return 0;
 

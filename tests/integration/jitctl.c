@@ -79,6 +79,8 @@ START_TEST(bad_input_names_its_cause_and_nothing_is_lost)
 		{ "compile k.ptx k.ptx", 64, "unexpected argument" },
 		{ "compile", 64, "usage: jitctl compile FILE" },
 		{ "stats --arch sm_90", 64, "stats does not take --arch" },
+		{ "key --arch 80,90 --emit fatbin", 64, "each target has its own key" },
+		{ "key --options targets=90", 64, "each target has its own key" },
 		{ "complie", 64, "unknown command" },
 		{ "compile absent.ptx", 66, "absent.ptx: No such file" },
 		{ "compile k.ptx -o absent/k.cubin", 73, "cannot write absent/k.cubin" },
