@@ -41,12 +41,28 @@ static void gather(const struct program *program, struct user_texts *texts)
 			add_text(texts, blob_bytes(file->content), pin_of(file->item.base));
 }
 
-static bool mentions(const struct user_texts *texts, const char *word)
+static bool mentions_bytes(const struct user_texts *texts, struct bytes word)
 {
-	for (size_t i = 0; i < texts->count; i++)
-		if (bytes_find(texts->all[i].bytes, word))
+	for (const struct user_text *at = texts->all; at < texts->all + texts->count; at++)
+		if (at->bytes.size && memmem(at->bytes.data, at->bytes.size, word.data, word.size))
 			return true;
 	return false;
+}
+
+static bool mentions(const struct user_texts *texts, const char *word)
+{
+	return mentions_bytes(texts, bytes_of(word));
+}
+
+/* Whether macros may spell an absolute path: its start is there, or each of its names. */
+static bool mentions_pieces(const struct user_texts *texts, struct bytes path)
+{
+	if (mentions_bytes(texts, (struct bytes){ path.data, 1 + strcspn(path.data + 1, "/") }))
+		return true;
+	for (struct bytes name; bytes_split(&path, '/', &name);)
+		if (!mentions_bytes(texts, name))
+			return false;
+	return true;
 }
 
 /* The pins of the texts that may expand one of the macros. `*any` also counts those without one. */
@@ -108,21 +124,25 @@ static pins find_fixed_paths(const struct program *program, const struct user_te
 {
 	const struct folders *folders = &program->folders;
 	pins pinned = json_flag(program->job->params, "pre_includes") ? ALL_PINS : 0;
+	bool computed = false;
 
 	for (const struct file *file = files_first(); file; file = file->hh.next)
 		if (file->item.base == BASE_NONE)
 			return ALL_PINS;
+	for (size_t i = 0; i < texts->count && !computed; i++)
+		computed = macros_name_header(texts->all[i].bytes);
 	for (unsigned i = 0; i < folders->count; i++) {
-		struct blob *bare =
-			folders->all[i].base == i && folders->all[i].path->data[0] == '/'
-				? blob_copy(blob_bytes(folders->all[i].path))
-				: NULL;
+		const struct bytes path = blob_bytes(folders->all[i].path);
 
-		if (bare)
-			bare->data[bare->size - 1] = '\0';
-		if (bare && mentions(texts, bare->data))
+		if (folders->all[i].base != i || !bytes_start_with(path, "/"))
+			continue;
+
+		const struct bytes bare = { path.data, path.size - 1 };
+
+		/* The pieces may lie in warm headers, which cannot be read again. */
+		if (mentions_bytes(texts, bare) ||
+		    (computed && (program->warm_notes || mentions_pieces(texts, bare))))
 			pinned |= pin_of(i);
-		blob_unref(bare);
 	}
 	return pinned;
 }
