@@ -3,9 +3,14 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+const char *bytes_find_bytes(struct bytes bytes, struct bytes needle)
+{
+	return bytes.size ? memmem(bytes.data, bytes.size, needle.data, needle.size) : NULL;
+}
+
 const char *bytes_find(struct bytes bytes, const char *needle)
 {
-	return bytes.size ? memmem(bytes.data, bytes.size, needle, strlen(needle)) : NULL;
+	return bytes_find_bytes(bytes, bytes_of(needle));
 }
 
 static bool is_space(char c)

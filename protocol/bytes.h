@@ -44,6 +44,7 @@ static inline bool bytes_are(struct bytes bytes, const char *string)
 	return bytes.size == strlen(string) && bytes_start_with(bytes, string);
 }
 
+const char *bytes_find_bytes(struct bytes bytes, struct bytes needle);
 const char *bytes_find(struct bytes bytes, const char *needle);
 struct bytes bytes_trim(struct bytes bytes);
 struct bytes bytes_without_bom(struct bytes bytes);

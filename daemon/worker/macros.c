@@ -10,7 +10,7 @@ static const char *find_word(struct bytes text, const char *at, struct bytes wor
 {
 	const char *end = text.data + text.size;
 
-	for (; at < end && (at = memmem(at, (size_t)(end - at), word.data, word.size)); at++)
+	for (; at < end && (at = bytes_find_bytes(bytes_between(at, end), word)); at++)
 		if ((at == text.data || !is_word_character(at[-1])) &&
 		    (at + word.size == end || !is_word_character(at[word.size])))
 			return at;

@@ -43,8 +43,8 @@ static void gather(const struct program *program, struct user_texts *texts)
 
 static bool mentions_bytes(const struct user_texts *texts, struct bytes word)
 {
-	for (const struct user_text *at = texts->all; at < texts->all + texts->count; at++)
-		if (at->bytes.size && memmem(at->bytes.data, at->bytes.size, word.data, word.size))
+	for (size_t i = 0; i < texts->count; i++)
+		if (bytes_find_bytes(texts->all[i].bytes, word))
 			return true;
 	return false;
 }
