@@ -69,7 +69,7 @@ endforeach
 # Programs find each other by relative paths, so an installation can be moved.
 places = {}
 foreach name, ends : {'BIN_TO_LIBEXEC': ['bindir', 'libexecdir'], 'LIB_TO_BIN': ['libdir', 'bindir'],
-                      'LIB_TO_INCLUDE': ['libdir', 'includedir']}
+                      'BIN_TO_LIB': ['bindir', 'libdir'], 'LIB_TO_INCLUDE': ['libdir', 'includedir']}
   places += {name: run_command('realpath', '-sm', '--relative-to',
                                get_option('prefix') / get_option(ends[0]),
                                get_option('prefix') / get_option(ends[1]),
@@ -79,6 +79,7 @@ endforeach
 config = configuration_data()
 config.set_quoted('JITD_VERSION', meson.project_version())
 config.set_quoted('BIN_TO_LIBEXEC', places['BIN_TO_LIBEXEC'] / 'jitd')
+config.set_quoted('BIN_TO_LIB', places['BIN_TO_LIB'])
 config.set_quoted('LIB_TO_BIN', places['LIB_TO_BIN'])
 foreach name, library : cuda_libraries
   config.set_quoted(name + '_ROOT', cuda[library + ':root'])
@@ -112,6 +113,17 @@ jitctl = executable('jitctl', jitctl_sources, dependencies: client_core, install
 libjitd = shared_library('jitd', link_whole: client_library, dependencies: protocol,
                          link_args: '-Wl,--version-script=' + libjitd_map, link_depends: libjitd_map,
                          version: meson.project_version(), soversion: 0, install: true)
+
+# What is preloaded goes into programs that have no sanitizer.
+dropins = [
+  shared_module('jitd-preload', preload_sources, include_directories: includes,
+                dependencies: cuda_headers, gnu_symbol_visibility: 'hidden',
+                link_args: '-Wl,--version-script=' + preload_map, link_depends: preload_map,
+                override_options: ['b_sanitize=none'], install: true),
+  shared_module('jitd-nvrtc', nvrtc_sources, dependencies: dropin_core,
+                link_args: '-Wl,--version-script=' + nvrtc_map, link_depends: nvrtc_map,
+                install: true),
+]
 
 install_headers('include/jitd.h', 'include/jitd_cuda.h')
 import('pkgconfig').generate(name: 'jitd', version: meson.project_version(),

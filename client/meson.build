@@ -8,4 +8,12 @@ libjitd_map = meson.current_source_dir() / 'lib/libjitd.map'
 
 jitctl_sources = files(
   'jitctl/c_array.c', 'jitctl/command.c', 'jitctl/compile.c', 'jitctl/depfile.c', 'jitctl/kernel.c', 'jitctl/key.c', 'jitctl/link.c', 'jitctl/load.c',
-  'jitctl/main.c', 'jitctl/options.c', 'jitctl/stats.c', 'jitctl/status.c', 'jitctl/stop.c')
+  'jitctl/main.c', 'jitctl/options.c', 'jitctl/run.c', 'jitctl/stats.c', 'jitctl/status.c', 'jitctl/stop.c')
+
+dropin_core = declare_dependency(
+  dependencies: [client_core, cuda_headers],
+  link_with: static_library('dropin', 'dropin/dropin.c', dependencies: client_core))
+nvrtc_sources = files('dropin/nvrtc/compile.c', 'dropin/nvrtc/hooks.c', 'dropin/nvrtc/library.c')
+nvrtc_map = meson.current_source_dir() / 'dropin/nvrtc/nvrtc.map'
+preload_sources = files('dropin/preload/nvrtc.c')
+preload_map = meson.current_source_dir() / 'dropin/preload/preload.map'

@@ -1,28 +1,29 @@
 /* What the daemon counts from its start. Only the loop thread touches these. */
 #pragma once
 
-#include "protocol/text.h"
+#include "protocol/message.h"
 
-#define COUNTERS(X)                                                  \
-	X(requests) /* compile and load requests */                  \
-	X(hits)     /* of those, answered from the cache alone */    \
-	X(memory_hits)                                               \
-	X(disk_hits)                                                 \
-	X(joined)       /* shared another request's compile */       \
-	X(misses)       /* ran a stage */                            \
-	X(errors)       /* ended with an error, not with a result */ \
-	X(compiles)     /* stages that a compiler was given */       \
-	X(warm_uses)    /* of those, the ones on warm headers */     \
-	X(warm_builds)  /* sets of warm headers that were begun */   \
-	X(loads)        /* binaries that the loader was given */     \
-	X(crashes)      /* workers that died during a job */         \
-	X(timeouts)     /* jobs stopped by jobs.timeout */           \
-	X(memory_kills) /* jobs stopped by jobs.memory */
+#define COUNTERS(X)                                                       \
+	X(requests, "Requests to compile, link, load or claim")           \
+	X(hits, "Requests that were answered from the cache alone")       \
+	X(memory_hits, "Hits in memory")                                  \
+	X(disk_hits, "Hits on disk")                                      \
+	X(joined, "Requests that shared another's compile")               \
+	X(misses, "Requests that ran a stage")                            \
+	X(errors, "Requests that ended with an error, not with a result") \
+	X(compiles, "Stages and client-run jobs that were started")       \
+	X(warm_uses, "Compiles on warm headers")                          \
+	X(warm_builds, "Sets of warm headers that were begun")            \
+	X(loads, "Binaries that the loader was given")                    \
+	X(crashes, "Workers that died during a job")                      \
+	X(timeouts, "Jobs stopped by jobs.timeout")                       \
+	X(memory_kills, "Jobs stopped by jobs.memory")
 
 struct counters {
-#define FIELD(name) uint64_t name;
+#define FIELD(name, help) uint64_t name;
 	COUNTERS(FIELD)
 #undef FIELD
+	uint64_t bypassed[BYPASS_NONE];
 };
 
 extern struct counters counters;

@@ -15,6 +15,7 @@
 #include "daemon/cache/cache.h"
 #include "daemon/headers/warm.h"
 #include "daemon/jobs/job.h"
+#include "daemon/jobs/nvrtcs.h"
 #include "daemon/jobs/pool.h"
 #include "daemon/log.h"
 #include "daemon/server/connection.h"
@@ -108,10 +109,7 @@ static int read_settings(int argc, char **argv, const struct arguments *argument
 
 static int make_absolute(const char *given, struct path *out, struct error *err)
 {
-	struct path here = { "" };
-
-	if ((given[0] != '/' && !getcwd(here.text, sizeof(here.text))) ||
-	    !path_format(out, "%s%s%s", here.text, here.text[0] ? "/" : "", given))
+	if (!path_absolute(given, out))
 		return FAIL(err, JITD_INVALID, "%s: %s", given, strerror(errno));
 	return 0;
 }
@@ -251,6 +249,7 @@ static int start(int argc, char **argv, struct error *err)
 		report_ready();
 	tool_start(&ptx_tool);
 	tool_start(&cuda_tool);
+	nvrtcs_add_configured();
 	warm_start(cache_folder.text);
 	log_line("listening on %s, with the cache in %s", socket_path.text, cache_folder.text);
 	return 0;

@@ -1,7 +1,7 @@
 # The formats that the daemon and its tools share.
 formats = declare_dependency(
   dependencies: protocol,
-  link_with: static_library('formats', 'cache/entry.c', 'cache/folders.c', 'cache/manifest.c',
+  link_with: static_library('formats', 'cache/entry.c',  'cache/manifest.c',
                             dependencies: protocol))
 
 daemon_dependencies = [formats, threads, dependency('libuv', version: '>=1.44'),
@@ -12,13 +12,13 @@ daemon_core = declare_dependency(
     'daemon',
     'channel.c', 'counters.c', 'log.c', 'settings.c', 'task.c',
     'server/admin.c', 'server/call.c', 'server/compile.c', 'server/connection.c',
-    'server/reply.c', 'server/report.c', 'server/server.c',
+    'server/nvrtc.c', 'server/reply.c', 'server/report.c', 'server/server.c',
     'stages/assemble.c', 'stages/build.c', 'stages/context.c', 'stages/gpus.c', 'stages/load.c',
     'stages/source.c',
     'headers/check.c', 'headers/prefix.c', 'headers/relay.c', 'headers/results.c', 'headers/warm.c',
     'stages/cuda_work.c', 'stages/translate.c', 'stages/link.c', 'stages/pack.c', 'stages/plan.c',
     'stages/product.c',
-    'jobs/job.c', 'jobs/pool.c', 'jobs/queue.c', 'jobs/run.c', 'jobs/tool.c', 'jobs/worker.c',
+    'jobs/job.c', 'jobs/nvrtcs.c', 'jobs/pool.c', 'jobs/queue.c', 'jobs/run.c', 'jobs/tool.c', 'jobs/worker.c',
     'cache/cache.c', 'cache/database.c', 'cache/memory.c', 'cache/packing.c', 'cache/store.c',
     'cache/memo.c',
     dependencies: daemon_dependencies))
@@ -40,7 +40,7 @@ worker_dependencies = [tool_core, cuda_headers, threads, dependency('libzstd'), 
 # Without relocations, 5 MB of the compiler's tables stay clean pages that all workers share.
 worker_link_args = [cuda['libnvptxcompiler_static.a'], '-lm', '-no-pie', '-Wl,--wrap=sysconf']
 # NVRTC must find the worker's own versions of these.
-foreach name : ['fopen', 'fopen64', '__xstat', '_IO_getc', 'getcwd', 'ctime']
+foreach name : ['fopen', 'fopen64', '__xstat', '_IO_getc', 'getcwd', 'mkstemp', 'ctime']
   worker_link_args += '-Wl,--export-dynamic-symbol=' + name
 endforeach
 

@@ -70,6 +70,8 @@ static const struct setting table[] = {
 	  .help = "Size of the entries that are also kept in memory" },
 	{ "cache.warm_headers", &settings.cache_warm_headers, &size, "0", "1024T", "2G",
 	  .help = "Size of the precompiled headers beside it, up to cache.max_size; 0 turns them off" },
+	{ "cuda.nvrtc", .fallback = "none", .path = settings.cuda_nvrtc,
+	  .help = "More NVRTC libraries to serve the drop-in with, as paths with colons between" },
 	{ "cuda.root", .fallback = "the toolkit of the build, or /usr/local/cuda", .path = settings.cuda_root,
 	  .help = "The CUDA toolkit that has NVRTC, its headers, nvJitLink and nvFatbin" },
 	{ "daemon.idle", &settings.daemon_idle_ms, &duration, "0", "10000h", "0",

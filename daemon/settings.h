@@ -8,7 +8,7 @@
 
 struct settings {
 	uint64_t cache_max_size, cache_memory, cache_warm_headers;
-	char cuda_root[PATH_MAX];
+	char cuda_root[PATH_MAX], cuda_nvrtc[PATH_MAX];
 	uint64_t limits_message, limits_request;
 	uint64_t jobs_workers, jobs_timeout_ms, jobs_memory, jobs_idle_ms;
 	uint64_t loader_idle_ms;

@@ -6,6 +6,8 @@ const char *const language_names[] = { "ptx", "cuda", "binary", NULL };
 const char *const emit_names[] = { "cubin", "ptx", "ltoir", "optixir", "fatbin", NULL };
 const char *const load_names[] = { "never", "auto", "always", NULL };
 const char *const cache_names[] = { "none", "hit", "joined", "miss", NULL };
+#define NAME(constant, name, help) #name,
+const char *const bypass_names[] = { BYPASS_REASONS(NAME) NULL };
 
 int name_index(const char *const *names, struct bytes word)
 {

@@ -15,6 +15,8 @@ enum {
 
 /* The message of the error after which a client should repeat its request elsewhere. */
 #define DAEMON_STOPPING "the daemon is stopping"
+/* How the message starts when a drop-in's compiler is not one of the daemon's. */
+#define OTHER_COMPILER "the daemon does not have the caller's compiler"
 
 struct message {
 	struct blob *line;
@@ -53,6 +55,27 @@ void message_add_error(struct text *line, int code, const struct error *err);
 /* The protocol's words for the enumerations of jitd.h, by value and ending with NULL. */
 extern const char *const language_names[], *const emit_names[], *const load_names[],
 									*const cache_names[];
+/* Why a drop-in ran the real tool uncached. */
+#define BYPASS_REASONS(X)                                                               \
+	X(FLAG, flag, "had a flag or an input that jitd does not take")                 \
+	X(COMPILER, compiler, "used a compiler that the daemon does not have")          \
+	X(ENVIRONMENT, environment, "had a variable that changes the compiler")         \
+	X(LIMIT, limit, "hit a limit")                                                  \
+	X(FAULT, fault, "lost the daemon or a worker")                                  \
+	X(MODE, mode, "did not compile one source: a link, a preprocessing or a query") \
+	X(CLOCK, clock, "read the clock")                                               \
+	X(CHANGED, changed, "had a file change while the tool ran")                     \
+	X(EFFECT, effect, "wrote other files, or used a device or a socket")            \
+	X(UNTRACED, untraced, "ran a program whose files cannot be followed")
+
+enum bypass {
+#define CONSTANT(constant, name, help) BYPASS_##constant,
+	BYPASS_REASONS(CONSTANT)
+#undef CONSTANT
+	BYPASS_NONE
+};
+
+extern const char *const bypass_names[];
 
 /* The place of `word` in such a list, or -1. */
 int name_index(const char *const *names, struct bytes word);

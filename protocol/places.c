@@ -35,6 +35,14 @@ struct bytes path_folder(const char *path)
 	return bytes_between(path, path_base(path));
 }
 
+bool path_absolute(const char *path, struct path *out)
+{
+	struct path here = { "" };
+
+	return (path[0] == '/' || getcwd(here.text, sizeof(here.text))) &&
+	       path_format(out, "%s%s%s", here.text, here.text[0] ? "/" : "", path);
+}
+
 const char *environment(const char *name)
 {
 	const char *value = secure_getenv(name);
@@ -93,9 +101,9 @@ bool place_program(const char *name, const char *installed, struct path *out)
 	struct bytes folder = path_folder(self.text);
 
 	return (path_format(out, "%.*s%s", BYTES_ARGS(folder), name) &&
-		access(out->text, X_OK) == 0) ||
+		access(out->text, F_OK) == 0) ||
 	       (path_format(out, "%.*s%s/%s", BYTES_ARGS(folder), installed, name) &&
-		access(out->text, X_OK) == 0);
+		access(out->text, F_OK) == 0);
 }
 
 int socket_at(int fd, const char *path, enum socket_use use)

@@ -22,6 +22,9 @@ const char *path_base(const char *path);
 /* Everything before the base name, with its last slash. Empty for a bare name. */
 struct bytes path_folder(const char *path);
 
+/* Puts the working folder before a relative path. False with errno set. */
+bool path_absolute(const char *path, struct path *out);
+
 /* An environment variable, or NULL if it is unset or empty. */
 const char *environment(const char *name);
 

@@ -12,7 +12,8 @@ endforeach
 test_environment = environment({'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'})
 test_environment.prepend('PATH', toolkit_path)
 nvrtc_libraries = fs.parent(cuda['libnvrtc.so.13'])
-nvrtc_places = ['-DNVRTC_HEADERS="@0@"'.format(fs.parent(cuda['nvrtc.h'])),
+nvrtc_places = ['-DOTHER_NVRTCS="@0@"'.format(meson.project_source_root() / '.toolkit/nvrtc'),
+                '-DNVRTC_HEADERS="@0@"'.format(fs.parent(cuda['nvrtc.h'])),
                 f'-DNVRTC_LIBRARIES="@nvrtc_libraries@"']
 plain = declare_dependency(
   dependencies: protocol,
@@ -24,7 +25,11 @@ driver_stub = declare_dependency(link_args: '-Wl,--no-as-needed', sources: custo
   input: '../docs/examples/launch.c', output: 'libcuda-stub.so',
   command: [find_program('support/stub.sh'), '@OUTPUT@', cc.cmd_array()[-1], cuda_flags,
             '-I' + meson.project_source_root() / 'include', '@INPUT@']))
-programs = [jitd, worker, loader, jitctl, libjitd,
+programs = [jitd, worker, loader, jitctl, libjitd, dropins,
+            executable('nvrtc-linked', 'support/nvrtc_user.c', c_args: '-DLINKED',
+                       dependencies: [threads, cuda_headers], link_args: cuda['libnvrtc.so.13'],
+                       build_rpath: nvrtc_libraries),
+            executable('nvrtc-opened', 'support/nvrtc_user.c', dependencies: [threads, cuda_headers]),
             executable('plain-nvrtc', 'support/plain_main.c', dependencies: plain,
                        build_rpath: nvrtc_libraries),
             executable('plain-link', 'support/plain_link.c', dependencies: [plain, cuda_headers],
@@ -51,6 +56,7 @@ foreach name, extra : {
   'integration/library': [],
   'integration/headers': [],
   'integration/nvrtc': [],
+  'integration/dropin_nvrtc': [],
   'integration/protocol': [],
   'integration/ptxas': [],
   'integration/link': [],

@@ -11,6 +11,7 @@ struct arguments {
 	const char *operand; /* the first */
 	const char **operands;
 	size_t operand_count;
+	char **words; /* of a command line, ending with NULL */
 	const char *output, *emit, *load, *options, *language, *depfile, *c_array;
 	const char **expressions; /* ending with NULL */
 	const char **flags;       /* for the compiler, ending with NULL */
@@ -25,7 +26,8 @@ struct command {
 		NO_OPERAND,
 		OPTIONAL_OPERAND,
 		NEEDS_OPERAND,
-		MANY_OPERANDS
+		MANY_OPERANDS,
+		COMMAND_LINE /* all from the first operand on is another program's */
 	} operand;
 	bool takes_kernel_options;
 	/* Returns an exit status, or -1 with an error to print. */
@@ -34,7 +36,7 @@ struct command {
 
 extern const struct command compile_command, link_command, load_command, key_command,
 	options_command;
-extern const struct command status_command, stats_command, stop_command;
+extern const struct command status_command, stats_command, stop_command, run_command, env_command;
 
 extern const char kernel_options_help[];
 

@@ -8,8 +8,8 @@
 #include "protocol/places.h"
 
 static const struct command *const commands[] = {
-	&compile_command, &link_command,   &load_command,  &key_command,
-	&options_command, &status_command, &stats_command, &stop_command,
+	&compile_command, &link_command,    &load_command,   &key_command,   &run_command,
+	&env_command,     &options_command, &status_command, &stats_command, &stop_command,
 };
 
 enum {
@@ -164,6 +164,11 @@ static int take_option(struct parse *parse, int option, const char *word, struct
 	return 0;
 }
 
+static bool takes_command_line(const struct parse *parse)
+{
+	return parse->command && parse->command->operand == COMMAND_LINE;
+}
+
 static int parse_arguments(int argc, char **argv, struct parse *parse, struct error *err)
 {
 	struct error later;
@@ -172,9 +177,18 @@ static int parse_arguments(int argc, char **argv, struct parse *parse, struct er
 	/* After a mistake the rest is still read, for a --json that says how to report it. */
 	for (int at = optind, option;
 	     (option = getopt_long(argc, argv, "-:ho:x:I:D:U:", long_options, NULL)) != -1;
-	     at = optind)
+	     at = optind) {
+		if (option == OPERAND && takes_command_line(parse)) {
+			optind = at;
+			break;
+		}
 		result |= take_option(parse, option, argv[at], result ? &later : err);
-	for (; optind < argc; optind++) {
+	}
+	if (takes_command_line(parse)) {
+		parse->arguments.words = argv + optind;
+		parse->arguments.operand = argv[optind];
+	}
+	for (; optind < argc && !takes_command_line(parse); optind++) {
 		parse->kernel_option = argv[optind];
 		add_flag(parse, argv[optind], NULL);
 	}

@@ -7,7 +7,9 @@ static void print(const json_t *stats)
 	json_t *value;
 
 	json_object_foreach((json_t *)stats, name, value) {
-		printf("%-16s ", name);
+		if (bytes_start_with(bytes_of(name), "bypassed_") && !json_integer_value(value))
+			continue;
+		printf("%-20s ", name);
 		if (strstr(name, "_bytes"))
 			print_size(json_integer_value(value));
 		else

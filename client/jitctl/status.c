@@ -28,6 +28,11 @@ static void print(const json_t *status)
 		       json_int(json_object_get(status, "warm_headers"), "ready"));
 	else
 		print_path("NVRTC", json_text(status, "nvrtc_error"));
+	json_array_foreach(json_object_get(status, "added_nvrtc"), i, gpu) {
+		printf("%-10s %s, added from ", "NVRTC", json_text(gpu, "version"));
+		print_text(stdout, json_text(gpu, "library"));
+		putchar('\n');
+	}
 	json_array_foreach(json_object_get(gpus, "gpus"), i, gpu)
 		printf("%-10s %s, sm_%lld, driver %s\n", "GPU", json_text(gpu, "name"),
 		       json_int(gpu, "capability"), json_text(gpus, "driver"));

@@ -52,7 +52,7 @@ struct session *client_new_session(const struct jitd_client *client)
 	return session_new(client->socket[0] ? client->socket : NULL);
 }
 
-static struct session *borrow(struct jitd_client *client)
+struct session *client_borrow(struct jitd_client *client)
 {
 	for (size_t i = 0; client && i < SPARE_SESSIONS; i++) {
 		struct session *session = atomic_exchange(&client->spare[i], NULL);
@@ -64,7 +64,7 @@ static struct session *borrow(struct jitd_client *client)
 	return client ? client_new_session(client) : NULL;
 }
 
-static void give_back(struct jitd_client *client, struct session *session)
+void client_give_back(struct jitd_client *client, struct session *session)
 {
 	/* The daemon may be waiting for the rest of a message, which an idle session would not
 	 * send. */
@@ -79,7 +79,7 @@ enum jitd_status jitd_compile_batch(struct jitd_client *client, const struct jit
 				    size_t count, int timeout_ms, struct jitd_result **results)
 {
 	const uint64_t deadline = timeout_ms < 0 ? 0 : clock_us() + (uint64_t)timeout_ms * 1000;
-	struct session *session = borrow(client);
+	struct session *session = client_borrow(client);
 
 	for (size_t i = 0; i < count; i++) {
 		/* The caller's structure may be of another size than this library's. */
@@ -96,7 +96,7 @@ enum jitd_status jitd_compile_batch(struct jitd_client *client, const struct jit
 	}
 	if (session) {
 		session_finish(session, deadline);
-		give_back(client, session);
+		client_give_back(client, session);
 	}
 	for (size_t i = 0; i < count; i++)
 		if (jitd_result_status(results[i]) != JITD_OK)

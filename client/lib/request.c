@@ -274,6 +274,10 @@ int request_write_params(const struct call_spec *spec, struct text *out, struct 
 		text_add(out,
 			 spec->no_output ? ",\"output\":\"none\"" : ",\"output\":\"attachment\"");
 	}
+	if (spec->members) {
+		text_add_comma(out);
+		text_add(out, spec->members);
+	}
 	text_add(out, "}");
 	return 0;
 }

@@ -16,6 +16,7 @@ struct call_spec {
 	bool source_only;                   /* the method takes nothing else */
 	bool no_output;
 	bool dependencies;
+	const char *members; /* more of the params, as JSON; may be NULL */
 	const char *working_folder;
 	const struct digest *secret; /* names the source by its fingerprint, if set */
 };

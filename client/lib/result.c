@@ -80,6 +80,29 @@ const void *jitd_result_output(const struct jitd_result *result, size_t *size)
 	return output ? output->data : NULL;
 }
 
+struct bytes result_attachment(const struct jitd_result *result, size_t index)
+{
+	return result && result->reply && index < result->reply->attachment_count
+		       ? blob_bytes(result->reply->attachments[index])
+		       : bytes_of("");
+}
+
+struct bytes result_named_output(const struct jitd_result *result, const char *name)
+{
+	struct bytes rest = result_attachment(result, 0);
+	struct span_walk walk = span_walk(
+		result && result->reply ? span_member(result->reply->result, "outputs") : rest,
+		'{');
+	uint64_t size;
+
+	for (struct bytes each = { 0 }, value;
+	     span_next(&walk, &each, &value) && span_number(value, &size) && size <= rest.size;
+	     rest = bytes_after(rest, size))
+		if (bytes_are(each, name))
+			return (struct bytes){ rest.data, size };
+	return (struct bytes){ 0 };
+}
+
 const char *jitd_result_log(struct jitd_result *result)
 {
 	return json_text(result_tree(result), "log");

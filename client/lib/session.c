@@ -386,6 +386,16 @@ void session_finish(struct session *session, uint64_t deadline)
 	session_run_callbacks(session);
 }
 
+void session_wait(struct session *session, uint64_t deadline)
+{
+	session_advance(session, false);
+	if (session->open && !session->ended) {
+		await_event(session, deadline);
+		session_advance(session, true);
+	}
+	session_run_callbacks(session);
+}
+
 void session_keep_result(struct jitd_result *result, void *place)
 {
 	*(struct jitd_result **)place = result;

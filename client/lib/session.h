@@ -43,6 +43,8 @@ void session_run_callbacks(struct session *session);
 /* Advances until nothing is open, cancelling what is left at `deadline` (0: never). */
 void session_finish(struct session *session, uint64_t deadline);
 
+/* Waits for one event, but not past `deadline`, and runs callbacks. */
+void session_wait(struct session *session, uint64_t deadline);
 /* A callback whose context is where the result goes. */
 jitd_callback session_keep_result;
 

@@ -16,6 +16,7 @@ enum entry_part {
 	PART_VERBOSE_LOG,
 	PART_FIELDS, /* JSON about the output, in the form in which it goes into a reply */
 	PART_MANIFEST,
+	PART_INDEX, /* if the output is several in a row: a JSON object of their names and sizes */
 	PART_COUNT,
 };
 

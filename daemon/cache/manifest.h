@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "daemon/cache/folders.h"
+#include "protocol/folders.h"
 
 struct manifest_item {
 	enum {

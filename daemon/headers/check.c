@@ -5,18 +5,6 @@
 
 #define TOOLKIT_USER ((uid_t)-1)
 
-struct known {
-	enum {
-		UNASKED,
-		STAMPED,
-		COMPLETE
-	} state;
-	unsigned base;
-	struct fact fact;
-	UT_hash_handle hh;
-	char path[];
-};
-
 static struct known *known_for(struct check *check, const struct manifest_item *item,
 			       struct text *path)
 {
@@ -27,17 +15,17 @@ static struct known *known_for(struct check *check, const struct manifest_item *
 	text_add_bytes(path, item->path);
 	if (path->failed)
 		return NULL;
-	HASH_FIND(hh, check->known, path->data, path->size, known);
+	HASH_FIND(hh, check->known, text_string(path), path->size, known);
 	if (!known && (known = calloc(1, sizeof(*known) + path->size + 1))) {
 		known->base = item->base;
-		memcpy(known->path, path->data, path->size);
+		memcpy(known->path, text_string(path), path->size);
 		HASH_ADD(hh, check->known, path, path->size, known);
 	}
 	return known;
 }
 
 /* A stamp that was seen before stands for its digest. */
-static void absorb(struct known *known, uid_t user)
+void check_absorb(struct known *known, uid_t user)
 {
 	struct fact *fact = &known->fact;
 	const struct bytes stamp = { (const char *)&fact->stamp, sizeof(fact->stamp) };
@@ -83,7 +71,7 @@ static int take_answer(struct check *check, struct context *context)
 		if (!span_next(&walk, NULL, &item) || !fact_parse(item, &errand->paths[i]->fact))
 			return FAIL(&context->error, JITD_INVALID,
 				    "the answer to 'files' must have an item for each path");
-		absorb(errand->paths[i], context->peer->user);
+		check_absorb(errand->paths[i], context->peer->user);
 		if (errand->for_digests && errand->paths[i]->state != COMPLETE)
 			return FAIL(&context->error, JITD_INVALID,
 				    "the answer to 'files' lacks a digest");
@@ -103,7 +91,7 @@ static enum progress run_errands(struct check *check, struct context *context)
 				toolkit->for_digests ? SIZE_MAX : toolkit->count * 2048,
 				look_at_toolkit));
 		for (size_t i = 0; i < toolkit->count; i++)
-			absorb(toolkit->paths[i], TOOLKIT_USER);
+			check_absorb(toolkit->paths[i], TOOLKIT_USER);
 		check->chore = (struct chore){ 0 };
 		toolkit->count = 0;
 	}
@@ -237,6 +225,27 @@ enum progress check_manifest(struct check *check, struct context *context, struc
 		if (!compare(check, manifest.items, is_own, matches))
 			return FAIL_NO_MEMORY(&context->error);
 	} while (check->for_client.count || check->for_toolkit.count);
+	return DONE;
+}
+
+struct known *check_want(struct check *check, struct bytes path)
+{
+	struct text scratch = { 0 };
+	struct known *known = known_for(
+		check, &(struct manifest_item){ .base = BASE_NONE, .path = path }, &scratch);
+
+	text_fini(&scratch);
+	return known;
+}
+
+enum progress check_gather(struct check *check, struct context *context)
+{
+	do {
+		AWAIT(run_errands(check, context));
+		for (struct known *known = check->known; known; known = known->hh.next)
+			if (known->state != COMPLETE && !add_to_errand(&check->for_client, known))
+				return FAIL_NO_MEMORY(&context->error);
+	} while (check->for_client.count);
 	return DONE;
 }
 

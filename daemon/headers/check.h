@@ -3,8 +3,20 @@
 
 #include "daemon/cache/manifest.h"
 #include "daemon/stages/context.h"
+#include "protocol/facts.h"
 
-struct known;
+/* What has been learned about a path. */
+struct known {
+	enum {
+		UNASKED,
+		STAMPED,
+		COMPLETE
+	} state;
+	unsigned base;
+	struct fact fact;
+	UT_hash_handle hh;
+	char path[];
+};
 
 struct errand {
 	struct known **paths;
@@ -30,6 +42,12 @@ struct check {
 enum progress check_manifest(struct check *check, struct context *context, struct bytes encoded,
 			     bool is_own, bool *matches);
 
+/* Adds a path of the client's to `known`. NULL when out of memory. */
+struct known *check_want(struct check *check, struct bytes path);
+/* Takes what a client has said about a path. */
+void check_absorb(struct known *known, uid_t user);
+/* Done when all that is known is complete. */
+enum progress check_gather(struct check *check, struct context *context);
 /* Hashes all that was learned, which tells this caller from one with other files. */
 void check_hash(const struct check *check, struct hasher *hasher);
 void check_fini(struct check *check);

@@ -1,3 +1,5 @@
+#include <utlist.h>
+
 #include "daemon/jobs/tool.h"
 
 #include <errno.h>
@@ -33,8 +35,7 @@ struct tool pack_tool = { .title = "nvFatbin",
 			  .arguments = { "fatbin", settings.cuda_root } };
 struct tool loader_tool = { .title = "the loader", .program = "jitd-loader", .uses_gpu = true };
 
-static struct tool *const tools[] = { &cuda_tool, &ptx_tool, &link_tool, &pack_tool, &loader_tool };
-
+static struct tool *tools;
 static uv_timer_t rest_timer;
 
 /* Freed when both of its handles have closed. */
@@ -91,8 +92,7 @@ static void on_rest_timer(uv_timer_t *timer)
 {
 	bool watching = false;
 
-	for (size_t i = 0; i < COUNT(tools); i++) {
-		struct tool *tool = tools[i];
+	for (struct tool *tool = tools; tool; tool = tool->next) {
 
 		if (tool->stays || !tool->parent)
 			continue;
@@ -174,6 +174,7 @@ static void compiler_environment(char **chosen, size_t capacity)
 
 void tool_start(struct tool *tool)
 {
+	static uint64_t last_serial;
 	struct path program;
 	char *variables[8];
 
@@ -200,7 +201,7 @@ void tool_start(struct tool *tool)
 		.exit_cb = on_exit_status,
 		.file = program.text,
 		.args = (char *[]){ program.text, (char *)tool->arguments[0],
-				    (char *)tool->arguments[1], NULL },
+				    (char *)tool->arguments[1], (char *)tool->arguments[2], NULL },
 		.env = tool->uses_gpu ? NULL : variables,
 		.cwd = "/",
 		.flags = UV_PROCESS_DETACHED, /* a terminal's Ctrl-C is for the daemon alone */
@@ -209,7 +210,9 @@ void tool_start(struct tool *tool)
 	};
 	int status = uv_spawn(uv_default_loop(), &parent->process, &options);
 
-	tool->starts++;
+	if (!tool->serial)
+		LL_PREPEND(tools, tool);
+	tool->serial = ++last_serial;
 	parent->open_handles = 2;
 	parent->tool = tool;
 	tool->parent = parent;
@@ -221,14 +224,20 @@ void tool_start(struct tool *tool)
 	go_down(parent, uv_strerror(status));
 }
 
+void tool_forget(struct tool *tool)
+{
+	if (tool->parent) {
+		tool->parent->ready = true;
+		go_down(tool->parent, NULL);
+	}
+	json_decref(tool->about);
+	tool->about = NULL;
+}
+
 void tools_stop(void)
 {
-	for (size_t i = 0; i < COUNT(tools); i++) {
-		if (tools[i]->parent) {
-			tools[i]->parent->ready = true;
-			go_down(tools[i]->parent, NULL);
-		}
-	}
+	for (struct tool *tool = tools; tool; tool = tool->next)
+		tool_forget(tool);
 }
 
 enum progress tool_ready(struct tool *tool, struct task *task, struct error *err)
@@ -270,10 +279,7 @@ enum progress tool_identify(struct tool *tool, struct task *task, struct error *
 {
 	if (was_replaced(tool)) {
 		log_line("%s has changed on disk; starting it again", tool->title);
-		if (tool->parent && tool->parent->ready)
-			go_down(tool->parent, NULL);
-		json_decref(tool->about);
-		tool->about = NULL;
+		tool_forget(tool);
 	}
 	return tool->about ? DONE : tool_ready(tool, task, err);
 }

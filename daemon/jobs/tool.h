@@ -14,16 +14,17 @@ struct parent;
 struct tool {
 	const char *title;   /* for messages */
 	const char *program; /* one of jitd's own */
-	const char *arguments[2];
+	const char *arguments[3];
 	bool uses_gpu; /* runs one job at a time, outside the worker slots */
 	bool stays;    /* otherwise its parent goes after jobs.idle without work */
 
 	json_t *about;          /* what its parent said; NULL until then */
 	struct digest identity; /* of the code that will really run */
 	struct parent *parent;  /* NULL while it is down */
-	uint64_t starts;        /* of parents */
+	uint64_t serial;        /* of its parent, among all that were started */
 	struct error error;     /* why it last failed to start */
 	uint64_t failed_at, needed_at;
+	struct tool *next; /* among those that have been started */
 };
 
 extern struct tool cuda_tool, ptx_tool, link_tool, pack_tool, loader_tool;
@@ -31,6 +32,8 @@ extern struct tool cuda_tool, ptx_tool, link_tool, pack_tool, loader_tool;
 /* Starts the parent, unless it is running. Cannot fail without tool_identify() saying so later. */
 void tool_start(struct tool *tool);
 void tools_stop(void);
+/* Ends its parent, and forgets what that said. */
+void tool_forget(struct tool *tool);
 
 /* Done once `about` and `identity` are known. Starts anew if its libraries have been replaced. */
 enum progress tool_identify(struct tool *tool, struct task *task, struct error *err);

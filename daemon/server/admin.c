@@ -6,6 +6,7 @@
 #include "daemon/cache/memo.h"
 #include "daemon/counters.h"
 #include "daemon/headers/warm.h"
+#include "daemon/jobs/nvrtcs.h"
 #include "daemon/jobs/pool.h"
 #include "daemon/jobs/worker.h"
 #include "daemon/server/connection.h"
@@ -98,6 +99,9 @@ static enum progress status(struct call *call)
 	write_json(out, "nvrtc", cuda_tool.about);
 	if (!cuda_tool.about)
 		text_add_string_member(out, "nvrtc_error", cuda_tool.error.message);
+	text_add(out, ",\"added_nvrtc\":[");
+	nvrtcs_write_status(out);
+	text_add(out, "]");
 	text_add(out, ",\"warm_headers\":{");
 	warm_write_status(out);
 	text_add(out, "}");
@@ -150,6 +154,21 @@ static void release_stats(struct call *call)
 
 const struct method stats_method = { "stats", no_params, .state_size = sizeof(struct store_op *),
 				     .advance = stats, .release = release_stats };
+
+static enum progress bypass(struct call *call)
+{
+	const int reason = name_parse(bypass_names, bytes_of(json_text(call->params, "reason")),
+				      "reason", &call->context.error);
+
+	if (reason < 0)
+		return FAILED;
+	counters.bypassed[reason]++;
+	text_add(&call->reply, "{\"ok\":true}");
+	return DONE;
+}
+
+const struct method bypass_method = { "bypass", (const char *const[]){ "reason", NULL },
+				      .advance = bypass };
 
 static enum progress stop(struct call *call)
 {

@@ -7,13 +7,30 @@
 #include "daemon/server/connection.h"
 
 static const struct method *const methods[] = {
-	&compile_method, &link_method,   &load_method,  &target_method, &cancel_method,
-	&hello_method,   &status_method, &stats_method, &stop_method,
+	&compile_method, &link_method,  &load_method,      &target_method,
+	&cancel_method,  &hello_method, &status_method,    &stats_method,
+	&stop_method,    &nvrtc_method, &add_nvrtc_method, &bypass_method,
 };
 
 bool peer_is_owner(const struct peer *peer)
 {
 	return peer->user == 0 || peer->user == geteuid();
+}
+
+void call_attach(struct call *call, struct slice slice)
+{
+	blob_ref(slice.owner);
+	call->attachments[call->attachment_count++] = slice;
+}
+
+void call_attach_copy(struct call *call, struct bytes bytes)
+{
+	struct blob *copy = blob_copy(bytes);
+
+	if (copy)
+		call_attach(call, blob_slice(copy));
+	call->reply.failed |= !copy;
+	blob_unref(copy);
 }
 
 static void call_free(struct call *call)
@@ -22,6 +39,8 @@ static void call_free(struct call *call)
 		call->method->release(call);
 	task_forget(&call->context.task);
 	message_free(call->context.message);
+	for (size_t i = 0; i < call->attachment_count; i++)
+		blob_unref(call->attachments[i].owner);
 	json_decref(call->params);
 	free(call->parse_error);
 	text_fini(&call->reply);
@@ -95,7 +114,7 @@ static enum progress advance(struct call *call)
 		AWAIT(check_params(call));
 	}
 	AWAIT(call->method->advance(call));
-	message_end(&call->reply, &call->attachment, call->attachment.owner != NULL);
+	message_end(&call->reply, call->attachments, call->attachment_count);
 	return call->reply.failed ? FAIL_NO_MEMORY(&context->error) : DONE;
 }
 
@@ -111,8 +130,8 @@ static void run(struct task *task)
 		if (progress == FAILED)
 			send_error(call, &call->context.error);
 		else if (call->context.message->id.size)
-			channel_send(&call->context.peer->channel, &call->reply, &call->attachment,
-				     call->attachment.owner != NULL);
+			channel_send(&call->context.peer->channel, &call->reply, call->attachments,
+				     call->attachment_count);
 		leave_connection(call);
 	}
 	if (!task->chores)

@@ -21,7 +21,8 @@ struct call {
 	const struct method *method;
 	json_t *params;
 	struct text reply;
-	struct slice attachment; /* goes with the reply if it has an owner */
+	struct slice attachments[2];
+	size_t attachment_count;
 
 	struct chore parsing;
 	json_error_t *parse_error;
@@ -32,6 +33,7 @@ struct call {
 
 extern const struct method compile_method, link_method, load_method, target_method;
 extern const struct method hello_method, cancel_method, status_method, stats_method, stop_method;
+extern const struct method nvrtc_method, add_nvrtc_method, bypass_method;
 
 /* Owns the message, which is a request. */
 void call_start(struct peer *peer, struct message *message);
@@ -39,5 +41,8 @@ void call_start(struct peer *peer, struct message *message);
 /* Ends a call early. With `err` its client is told, and without it the client is gone. */
 void call_abort(struct call *call, const struct error *err);
 
+/* Each adds an attachment to the reply. */
+void call_attach(struct call *call, struct slice slice);
+void call_attach_copy(struct call *call, struct bytes bytes);
 /* Whether the peer is root or runs the daemon. */
 bool peer_is_owner(const struct peer *peer);

@@ -57,7 +57,7 @@ void reply_add_output(struct call *call, const struct entry *entry, enum output_
 	text_add_number_member(out, "size", output.size);
 	if (form == OUTPUT_ATTACHMENT) {
 		text_add(out, ",\"output\":{\"attachment\":0}");
-		call->attachment = entry_slice(entry, PART_OUTPUT);
+		call_attach(call, entry_slice(entry, PART_OUTPUT));
 	} else if (form == OUTPUT_BASE64) {
 		text_add(out, ",\"output\":\"");
 
@@ -67,4 +67,10 @@ void reply_add_output(struct call *call, const struct entry *entry, enum output_
 			base64_encode_raw(room, output.size, (const uint8_t *)output.data);
 		text_add(out, "\"");
 	}
+}
+
+void reply_add_outputs(struct call *call, const struct entry *entry)
+{
+	text_format(&call->reply, ",\"outputs\":%.*s", BYTES_ARGS(entry->parts[PART_INDEX]));
+	call_attach(call, entry_slice(entry, PART_OUTPUT));
 }

@@ -52,15 +52,71 @@ int cuda_input_parse(struct cuda_input *input, json_t *own, json_t *params, stru
 	return parse_headers(input, json_object_get(own, "headers"), context);
 }
 
+/* `words` are one flag and its value. NVRTC itself judges their spelling, except for these two
+ * kinds. */
+static int keep_flag(struct cuda_input *input, const struct option_info *option, struct bytes words,
+		     struct error *err)
+{
+	if (option->use == USE_IGNORED)
+		return 0;
+	if (strcmp(option->name, "include_path") == 0)
+		return bytes_find(words, "\"") || bytes_start_with(words, "-I=") ||
+				       (!bytes_start_with(words, "-I") &&
+					!bytes_start_with(words, "--include-path"))
+			       ? FAIL(err, JITD_INVALID, "cannot tell which folder '%s' means",
+				      words.data)
+			       : 0;
+	for (struct bytes word; bytes_split(&words, '\0', &word);) {
+		text_add_comma(&input->given);
+		text_add_json(&input->given, word);
+	}
+	return input->given.failed ? FAIL_NO_MEMORY(err) : 0;
+}
+
+int cuda_input_take_flags(struct cuda_input *input, struct option_set *options, const json_t *flags,
+			  struct error *err)
+{
+	const struct option_info *option;
+	struct text words = { 0 };
+	const json_t *flag;
+	int result = 0;
+	size_t i;
+
+	json_array_foreach(flags, i, flag) {
+		if (!is_c_string(flag))
+			result = FAIL(err, JITD_INVALID, "flags must be an array of strings");
+		text_add_bytes(&words,
+			       (struct bytes){ json_bytes(flag).data, json_bytes(flag).size + 1 });
+	}
+	if (words.failed)
+		result = FAIL_NO_MEMORY(err);
+	for (struct bytes rest = text_bytes(&words), word;
+	     result == 0 && bytes_split(&rest, '\0', &word);) {
+		if (!(word = bytes_trim(word)).size)
+			continue;
+		result = options_add_flag(options, word, &rest, &option, err);
+		if (result == 0)
+			result = keep_flag(input, option, bytes_between(word.data, rest.data), err);
+	}
+	text_fini(&words);
+	input->is_exact = true;
+	return result < 0 ? -1 : options_settle_emit(options, &input->emit, err);
+}
+
 int cuda_input_settle(struct cuda_input *input, struct error *err)
 {
 	const char *named = options_get(input->options, &cuda_family, "name");
 	const char *folder;
 	size_t at = 0;
 
-	input->name = named ? named : *input->name ? input->name : "default_program";
-	input->identity = cuda_tool.identity;
-	text_add(&input->toolkit, json_text(cuda_tool.about, "headers"));
+	if (named && !input->is_exact)
+		input->name = named;
+	if (!*input->name)
+		input->name = "default_program";
+	if (!input->is_exact)
+		input->identity = cuda_tool.identity;
+	text_add(&input->toolkit,
+		 input->is_exact ? NO_TOOLKIT : json_text(cuda_tool.about, "headers"));
 
 	bool ok = !input->toolkit.failed && folders_add(&input->folders, path_folder(input->name));
 
@@ -77,11 +133,14 @@ void cuda_input_fini(struct cuda_input *input)
 	free(input->headers);
 	folders_fini(&input->folders);
 	text_fini(&input->toolkit);
+	text_fini(&input->given);
 }
 
 static const char *target_of(const struct cuda_input *input)
 {
-	return options_get(input->options, &ptx_family, "gpu_name");
+	const char *target = options_get(input->options, &ptx_family, "gpu_name");
+
+	return target ? target : "";
 }
 
 static bool has_line_info(const struct cuda_input *input)
@@ -96,6 +155,8 @@ static void begin_key(const struct cuda_input *input, const char *stage, const c
 	key_begin(hasher, stage, &input->identity);
 	options_hash(input->options, &cuda_family, except, hasher);
 	hasher_add(hasher, "target", bytes_of(target_of(input)));
+	if (input->is_exact)
+		hasher_add(hasher, "given", text_bytes(&input->given));
 	hasher_add(hasher, "files", bytes_of(input->may_ask ? "yes" : "no"));
 	folders_hash_layout(&input->folders, hasher);
 	for (size_t i = 0; i < input->header_count; i++) {
@@ -132,21 +193,49 @@ struct digest cuda_warm_key(const struct cuda_input *input, struct bytes prefix,
 	begin_key(input, "warm", "", &hasher);
 	hasher_add(&hasher, "prefix", prefix);
 	hasher_add(&hasher, "user", (struct bytes){ (const char *)&user, sizeof(user) });
-	hasher_add(&hasher, "parent",
-		   (struct bytes){ (const char *)&cuda_tool.starts, sizeof(cuda_tool.starts) });
+	hasher_add(
+		&hasher, "parent",
+		(struct bytes){ (const char *)&input->tool->serial, sizeof(input->tool->serial) });
 	return hasher_finish(&hasher);
+}
+
+static void write_list(const struct cuda_input *input, const char *option, const char *before,
+		       struct text *out)
+{
+	struct text item = { 0 };
+	size_t at = 0;
+
+	for (const char *each; (each = options_next(input->options, &cuda_family, option, &at));) {
+		text_truncate(&item, 0);
+		text_format(&item, "%s%s", before, each);
+		text_add_comma(out);
+		text_add_json(out, text_bytes(&item));
+	}
+	out->failed |= item.failed;
+	text_fini(&item);
 }
 
 void cuda_write_flags(const struct cuda_input *input, const struct digest *seed, struct text *out)
 {
 	text_add_key(out, "flags");
-	text_format(out, "[\"--gpu-architecture=compute_%s\"", target_of(input) + strlen("sm_"));
-	options_write_flags(input->options, &cuda_family, "", out);
+	text_add(out, "[");
+	if (input->is_exact) {
+		write_list(input, "include_path", "--include-path=", out);
+		if (input->given.size)
+			text_add_comma(out);
+		text_add_bytes(out, text_bytes(&input->given));
+	} else {
+		text_format(out, "\"--gpu-architecture=compute_%s\"",
+			    target_of(input) + strlen("sm_"));
+		options_write_flags(input->options, &cuda_family, "", out);
+	}
 	/* Otherwise the worker's process id would get into the names of internal symbols. */
-	if (seed && !options_get(input->options, &cuda_family, "frandom_seed")) {
+	if (seed && json_flag(input->tool ? input->tool->about : cuda_tool.about, "can_seed") &&
+	    !options_get(input->options, &cuda_family, "frandom_seed")) {
 		const struct digest_hex hex = digest_hex(seed);
 
-		text_format(out, ",\"--frandom-seed=0x%.8s\"", hex.text);
+		text_add_comma(out);
+		text_format(out, "\"--frandom-seed=0x%.8s\"", hex.text);
 	}
 	text_add(out, "]");
 }
@@ -164,7 +253,8 @@ static struct digest mode_of(const struct cuda_input *input)
 	for (size_t i = 0; i < input->options->count; i++) {
 		const struct option_value *each = &input->options->values[i];
 
-		if (each->ref.family == &cuda_family && each->ref.option->use == USE_COMPILER &&
+		if ((input->is_exact ||
+		     (each->ref.family == &cuda_family && each->ref.option->use == USE_COMPILER)) &&
 		    each->ref.option->type != OPTION_TEXTS)
 			hasher_add(&hasher, each->ref.option->name, bytes_of(each->value));
 	}
@@ -174,7 +264,7 @@ static struct digest mode_of(const struct cuda_input *input)
 struct work cuda_work(const struct cuda_input *input, struct blob *source, const struct digest *key,
 		      uid_t user)
 {
-	struct work work = { .tool = &cuda_tool,
+	struct work work = { .tool = input->tool,
 			     .identity = input->identity,
 			     .method = "translate",
 			     .counter = &counters.compiles,
@@ -194,6 +284,12 @@ struct work cuda_work(const struct cuda_input *input, struct blob *source, const
 	text_add_bool_member(params, "files", input->may_ask);
 	text_add_bool_member(params, "pre_includes",
 			     options_get(input->options, &cuda_family, "pre_include"));
+	text_add_bool_member(params, "exact", input->is_exact);
+	text_add(params, ",\"folders\":[");
+	write_list(input, "include_path", "", params);
+	text_add(params, "],\"definitions\":[");
+	write_list(input, "define_macro", "#define ", params);
+	text_add(params, "]");
 	text_add(params, ",\"headers\":{");
 	for (i = 0; i < input->header_count; i++) {
 		text_add_number_member(params, input->headers[i].name, work.input_count);

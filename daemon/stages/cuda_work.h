@@ -1,9 +1,9 @@
 /* A CUDA C++ request, as keys and as work for NVRTC. */
 #pragma once
 
-#include "daemon/cache/folders.h"
 #include "daemon/jobs/run.h"
 #include "daemon/stages/source.h"
+#include "protocol/folders.h"
 #include "protocol/options/set.h"
 
 struct inline_header {
@@ -22,13 +22,19 @@ struct cuda_input {
 	const json_t *expressions;
 	struct folders folders;
 	struct digest identity; /* of the compiler */
+	struct tool *tool;      /* has that identity, once there is work for it */
 	struct text toolkit;
+	bool is_exact;     /* a drop-in's call, which is repeated as it was */
+	struct text given; /* its flags as JSON strings, without -I and the ignored ones */
 };
 
 /* Reads the params that only CUDA C++ has: the source's own, and the request's. */
 int cuda_input_parse(struct cuda_input *input, json_t *own, json_t *params,
 		     struct context *context);
 
+/* Makes the input exact, and reads NVRTC's own flags into it and into `options`. */
+int cuda_input_take_flags(struct cuda_input *input, struct option_set *options, const json_t *flags,
+			  struct error *err);
 /* Finds the folders, once the options are resolved and the tool is identified. */
 int cuda_input_settle(struct cuda_input *input, struct error *err);
 void cuda_input_fini(struct cuda_input *input);

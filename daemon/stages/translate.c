@@ -2,6 +2,7 @@
 
 #include "daemon/counters.h"
 #include "daemon/headers/prefix.h"
+#include "daemon/jobs/nvrtcs.h"
 #include "protocol/io.h"
 
 /* Starts on all inline headers, and is done when all are. */
@@ -23,7 +24,8 @@ static enum progress begin(struct translate *translate, struct source *source,
 			   struct context *context)
 {
 	AWAIT(for_all_sources(translate, source, context, source_identify));
-	AWAIT(tool_identify(&cuda_tool, &context->task, &context->error));
+	if (!translate->input.is_exact)
+		AWAIT(tool_identify(&cuda_tool, &context->task, &context->error));
 	AWAIT(cuda_input_settle(&translate->input, &context->error));
 	translate->context = context;
 	translate->user = context->peer->user;
@@ -68,7 +70,7 @@ static int find_prefix(struct translate *translate, const struct source *source,
 {
 	struct text prefix = { 0 };
 
-	if (json_flag(cuda_tool.about, "can_warm"))
+	if (json_flag(translate->input.tool->about, "can_warm"))
 		prefix_extract(blob_bytes(source->bytes), &prefix);
 	translate->prefix = prefix.failed ? NULL : blob_copy(text_bytes(&prefix));
 	translate->warm.key =
@@ -80,6 +82,11 @@ static int find_prefix(struct translate *translate, const struct source *source,
 static enum progress prepare(struct translate *translate, struct source *source,
 			     struct context *context)
 {
+	if (!translate->input.is_exact)
+		translate->input.tool = &cuda_tool;
+	else if (!translate->input.tool)
+		AWAIT(nvrtcs_find(&translate->input.identity, &context->task,
+				  &translate->input.tool, &context->error));
 	AWAIT(for_all_sources(translate, source, context, source_fetch));
 	if (!translate->prefix)
 		AWAIT(find_prefix(translate, source, context));

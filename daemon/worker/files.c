@@ -210,27 +210,49 @@ static bool leaves_toolkit(const char *path)
 	return !inside;
 }
 
+/* What follows the working folder, if NVRTC may have put that there. Otherwise NULL. */
+static const char *relative_form(const char *path)
+{
+	const size_t size = strcmp(job.working_folder, "/") == 0 ? 0 : strlen(job.working_folder);
+
+	return job.adds_working_folder && strncmp(path, job.working_folder, size) == 0 &&
+			       path[size] == '/'
+		       ? path + size + strspn(path + size, "/")
+		       : NULL;
+}
+
 /* NULL unless the path is a file. */
 static struct file *look_up(const char *path)
 {
 	struct file *file = find(bytes_of(path));
 
 	if (!file && *path && !trouble.failed && !is_in_missing_folder(path)) {
-		unsigned base = folders_base_of(job.folders, bytes_of(path));
+		const unsigned base = folders_base_of(job.folders, bytes_of(path));
+		const char *relative = base == BASE_TOOLKIT ? NULL : relative_form(path);
 
 		if (base == BASE_TOOLKIT ? !leaves_toolkit(path) : job.may_ask)
 			file = learn(path, base);
+		/* With both forms in the manifest, a caller in another folder gets no hit on these
+		 * files. */
+		if (relative && folders_base_of(job.folders, bytes_of(relative)) != BASE_NONE)
+			look_up(relative);
 	}
 	errno = ENOENT;
 	return file && file->item.kind == ITEM_FILE ? file : NULL;
 }
 
 /* NVRTC also looks on disk for what it has in memory, and for its own scratch files. */
-static bool is_not_on_disk(const char *path)
+static bool is_own_name(const char *path)
 {
 	return strcmp(path, job.name) == 0 || json_object_get(job.inline_names, path) ||
 	       strcmp(path, "__nv_nvrtc_builtin_header.h") == 0 ||
 	       strcmp(path, "__nv_name_map") == 0 || bytes_start_with(bytes_of(path), "/tmp/edg0_");
+}
+
+static bool is_not_on_disk(const char *path)
+{
+
+	return is_own_name(path) || (relative_form(path) && is_own_name(relative_form(path)));
 }
 
 static bool is_warm_file(const char *path)
@@ -292,9 +314,10 @@ FILE *files_open(const char *path, const char *mode)
 	if (!file || !file->content)
 		return NULL;
 
-	const struct bytes text = bytes_without_bom(blob_bytes(file->content));
+	const struct bytes text = job.is_exact ? blob_bytes(file->content)
+					       : bytes_without_bom(blob_bytes(file->content));
 
-	if (memchr(text.data, '\0', text.size ? text.size - 1 : 0)) {
+	if (!job.is_exact && memchr(text.data, '\0', text.size ? text.size - 1 : 0)) {
 		trouble.failed = true;
 		error_set(&trouble.error, JITD_FAILED,
 			  "the header %s holds NUL bytes, so it is not UTF-8 text", path);

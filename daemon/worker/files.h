@@ -27,6 +27,8 @@ struct files_setup {
 	const char *working_folder;
 	const json_t *inline_names;
 	bool may_ask;
+	bool adds_working_folder;   /* NVRTC puts it before each relative path */
+	bool is_exact;              /* NVRTC gets each file as it is */
 	const char *warm_path;      /* the one real file that NVRTC may open; may be NULL */
 	struct bytes warm_manifest; /* what that file was made from; may be empty */
 };

@@ -17,22 +17,17 @@ enum {
 
 static bool read_folders(struct program *program)
 {
-	const json_t *flag;
+	const json_t *each;
 	size_t i;
 
 	if (!folders_add(&program->folders, path_folder(program->name)))
 		return false;
-	json_array_foreach(json_object_get(program->job->params, "flags"), i, flag) {
-		struct bytes value = json_bytes(flag);
-		struct bytes name = { 0 };
-
-		bytes_split(&value, '=', &name);
-		if (bytes_are(name, "--include-path") && !folders_add(&program->folders, value))
+	json_array_foreach(json_object_get(program->job->params, "folders"), i, each)
+		if (!folders_add(&program->folders, json_bytes(each)))
 			return false;
-		if (bytes_are(name, "--define-macro"))
-			text_format(&program->definitions, "#define %.*s\n", BYTES_ARGS(value));
-	}
-	folders_settle(&program->folders, toolkit.headers.text);
+	json_array_foreach(json_object_get(program->job->params, "definitions"), i, each)
+		text_format(&program->definitions, "%s\n", json_string_value(each));
+	folders_settle(&program->folders, program->is_exact ? NO_TOOLKIT : toolkit.headers.text);
 	return !program->definitions.failed;
 }
 
@@ -100,6 +95,8 @@ static int try_once(const struct program *program, struct attempt *attempt, stru
 						   *working_folder == '/' ? working_folder : "/",
 					   .inline_names = program->headers,
 					   .may_ask = json_flag(params, "files"),
+					   .is_exact = program->is_exact,
+					   .adds_working_folder = toolkit.adds_working_folder,
 					   .warm_path = program->warm_path,
 					   .warm_manifest = program->warm_manifest });
 
@@ -110,7 +107,8 @@ static int try_once(const struct program *program, struct attempt *attempt, stru
 		return -1;
 	}
 	if (result == 0)
-		reach_find(program, text_bytes(&attempt->translation.output), &attempt->reach);
+		reach_find(program, bytes_of(text_string(&attempt->translation.output)),
+			   &attempt->reach);
 	return result;
 }
 
@@ -162,13 +160,24 @@ static int translate(struct program *program, struct attempt *attempt, struct ou
 		outcome->remark = "spoiled";
 	else if (outcome->ok && !timely && header_bytes(program) >= WORTH_WARMING)
 		outcome->remark = "slow";
-	if (!outcome->ok)
+	if (program->is_exact)
+		text_format(&outcome->parts[PART_INDEX], "{%s}",
+			    text_string(&attempt->translation.index));
+	else if (!outcome->ok)
 		explain_missing_header(&attempt->translation.log);
 	text_format(fields, "{%s}", text_string(&attempt->translation.lowered_names));
 	text_add_bytes(&outcome->parts[PART_OUTPUT], text_bytes(&attempt->translation.output));
 	reach_mark_log(program, text_bytes(&attempt->translation.log), &outcome->parts[PART_LOG]);
 	files_write_manifest(attempt->reach.pinned, &outcome->parts[PART_MANIFEST]);
 	return 0;
+}
+
+static bool has_warnings(struct bytes log)
+{
+	for (struct bytes line; bytes_split(&log, '\n', &line);)
+		if (line.size && !bytes_start_with(line, "ptxas"))
+			return true;
+	return false;
 }
 
 /* A program that uses warm headers would not repeat their warnings, so they must have none. */
@@ -179,7 +188,8 @@ static int make_warm_headers(struct program *program, struct attempt *attempt,
 	outcome->retire = true;
 	if (try_once(program, attempt, err) < 0)
 		return -1;
-	outcome->ok = attempt->translation.ok && !attempt->translation.log.size &&
+	outcome->ok = attempt->translation.ok &&
+		      !has_warnings(bytes_of(text_string(&attempt->translation.log))) &&
 		      !saw_clock(attempt) && !attempt->reach.main_name;
 	reach_write_notes(&attempt->reach, &outcome->parts[PART_FIELDS]);
 	files_write_manifest(attempt->reach.pinned, &outcome->parts[PART_MANIFEST]);
@@ -196,6 +206,8 @@ static int handle(const struct job_request *job, struct outcome *outcome, struct
 		.headers = json_object_get(job->params, "headers"),
 		.expressions = json_object_get(job->params, "expressions"),
 		.emit = (enum jitd_emit)json_int(job->params, "emit"),
+		.is_exact = json_flag(job->params, "exact"),
+		.source = blob_bytes(job->message->attachments[0]),
 		.makes_warm_headers = bytes_are(job->message->method, "warm"),
 		.warm_path = json_string_value(json_object_get(warm, "path")),
 		.warm_notes = json_object_get(warm, "notes"),
@@ -206,8 +218,8 @@ static int handle(const struct job_request *job, struct outcome *outcome, struct
 	program.warm_manifest = program_attachment(&program, json_object_get(warm, "manifest"));
 	if (!read_folders(&program)) {
 		result = FAIL_NO_MEMORY(err);
-	} else if (!source_text(blob_bytes(job->message->attachments[0]), &program.source,
-				&outcome->parts[PART_LOG])) {
+	} else if (!program.is_exact &&
+		   !source_text(program.source, &program.source, &outcome->parts[PART_LOG])) {
 		manifest_begin(&outcome->parts[PART_MANIFEST], &program.folders, 0);
 		outcome->keep = KEEP_MINUTE;
 	} else {
@@ -220,19 +232,31 @@ static int handle(const struct job_request *job, struct outcome *outcome, struct
 	return result;
 }
 
+static int serve(int opened, struct text *about, const struct error *err)
+{
+	if (opened == 0) {
+		toolkit_probe(about);
+		host_shed_pages();
+	}
+
+	const int status = opened == 0 ? parent_serve(about, handle) : parent_refuse(err);
+
+	text_fini(about);
+	return status;
+}
+
 int cuda_main(const char *root)
 {
 	struct text about = { 0 };
 	struct error err;
-	int status;
 
-	if (toolkit_open(root, &about, &err) < 0) {
-		status = parent_refuse(&err);
-	} else {
-		text_add_bool_member(&about, "can_warm", toolkit_reserve_warm_heap());
-		host_shed_pages();
-		status = parent_serve(&about, handle);
-	}
-	text_fini(&about);
-	return status;
+	return serve(toolkit_open(root, &about, &err), &about, &err);
+}
+
+int nvrtc_main(const char *library, const char *builtins)
+{
+	struct text about = { 0 };
+	struct error err;
+
+	return serve(toolkit_open_nvrtc(library, builtins, &about, &err), &about, &err);
 }

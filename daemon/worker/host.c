@@ -82,6 +82,13 @@ FILE *host_fopen(const char *path, const char *mode)
 	return files_open(path, mode);
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter) */
+EXPORTED int mkstemp(char *pattern)
+{
+	(void)pattern;
+	return memfd_create("scratch", MFD_CLOEXEC);
+}
+
 EXPORTED char *getcwd(char *buffer, size_t size)
 {
 	const char *folder = files_working_folder();

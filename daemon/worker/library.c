@@ -47,8 +47,8 @@ static int add_library(const char *path, struct hasher *hasher, struct text *sta
 	return 0;
 }
 
-static int open_files(const struct library *library, struct bytes folder, struct text *about,
-		      struct error *err)
+int library_open_files(const struct library *library, struct bytes folder, struct text *about,
+		       struct error *err)
 {
 	struct hasher hasher;
 	void *handle = NULL;
@@ -66,7 +66,7 @@ static int open_files(const struct library *library, struct bytes folder, struct
 	for (size_t i = 0; i < library->symbol_count; i++) {
 		void *address = dlsym(handle, library->symbols[i].name);
 
-		if (!address)
+		if (!address && !library->symbols[i].is_optional)
 			return FAIL(err, JITD_UNAVAILABLE, "%s lacks %s", library->title,
 				    library->symbols[i].name);
 		memcpy(library->symbols[i].pointer, &address, sizeof(address));
@@ -89,7 +89,8 @@ const char *library_open(const struct library *library, const char *root, struct
 	if (!*root)
 		root = "/usr/local/cuda";
 	if (toolkit_find(root, "lib", library->files[0], &first))
-		return open_files(library, path_folder(first.text), about, err) < 0 ? NULL : root;
+		return library_open_files(library, path_folder(first.text), about, err) < 0 ? NULL
+											    : root;
 	error_set(err, JITD_UNAVAILABLE, "%s has no %s; set cuda.root", root, library->files[0]);
 	return NULL;
 }

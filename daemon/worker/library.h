@@ -7,6 +7,7 @@
 struct library_symbol {
 	const char *name;
 	void *pointer; /* to the function pointer that is to be set */
+	bool is_optional;
 };
 
 struct library {
@@ -24,6 +25,9 @@ struct library {
 const char *library_open(const struct library *library, const char *root, struct text *about,
 			 struct error *err);
 
+/* The same for files whose names follow `folder`. */
+int library_open_files(const struct library *library, struct bytes folder, struct text *about,
+		       struct error *err);
 /* Opens it, and becomes the tool's parent. Returns an exit status. */
 int library_serve(const struct library *library, const char *root, job_handler *handler);
 

@@ -14,6 +14,8 @@ int main(int argc, char **argv)
 		return ptx_main();
 	if (argc == 3 && strcmp(argv[1], "cuda") == 0)
 		return cuda_main(argv[2]);
+	if (argc == 4 && strcmp(argv[1], "nvrtc") == 0)
+		return nvrtc_main(argv[2], argv[3]);
 	if (argc == 3 && strcmp(argv[1], "link") == 0)
 		return link_main(argv[2]);
 	if (argc == 3 && strcmp(argv[1], "fatbin") == 0)

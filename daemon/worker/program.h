@@ -1,8 +1,8 @@
 /* A CUDA C++ job, as the daemon describes it. All points into the job's message. */
 #pragma once
 
-#include "daemon/cache/folders.h"
 #include "daemon/worker/serve.h"
+#include "protocol/folders.h"
 
 struct program {
 	const struct job_request *job;
@@ -11,6 +11,7 @@ struct program {
 	const json_t *headers; /* name: attachment */
 	const json_t *expressions;
 	enum jitd_emit emit;
+	bool is_exact; /* a drop-in's: nothing is cleaned or added, and all outputs are kept */
 	struct folders folders;
 	struct text definitions; /* the -D options, as #define lines */
 	bool makes_warm_headers;

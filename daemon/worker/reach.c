@@ -5,8 +5,10 @@
 #include "daemon/worker/files.h"
 #include "daemon/worker/host.h"
 
-/* A text of the user's. The toolkit's headers use __FILE__ only for strings, which the output
- * shows. */
+/*
+ * A text of the user's. The toolkit's headers, and libcu++ from anywhere, use a file's path only
+ * for strings, which the output shows.
+ */
 struct user_text {
 	struct bytes bytes;
 	pins pin; /* of its own path, if that has a base */
@@ -37,7 +39,8 @@ static void gather(const struct program *program, struct user_texts *texts)
 	json_object_foreach((json_t *)program->headers, name, index)
 		add_text(texts, program_attachment(program, index), 0);
 	for (const struct file *file = files_first(); file; file = file->hh.next)
-		if (file->content && file->item.base != BASE_TOOLKIT)
+		if (file->content && file->item.base != BASE_TOOLKIT &&
+		    !strstr(file->path, "/cuda/std/"))
 			add_text(texts, blob_bytes(file->content), pin_of(file->item.base));
 }
 
@@ -228,7 +231,8 @@ static void mark_line(const struct program *program, struct bytes line, struct t
 
 void reach_mark_log(const struct program *program, struct bytes log, struct text *out)
 {
-	for (struct bytes line; bytes_split(&log, '\n', &line); text_add(out, "\n")) {
+	for (struct bytes line; bytes_split(&log, '\n', &line);
+	     text_add_bytes(out, bytes_between(line.data + line.size, log.data))) {
 		/* A line of the source has a caret under it. */
 		if (bytes_start_with(bytes_trim(log), "^"))
 			text_add_replacing(out, line, (const char[]){ BASE_MARK, 0 }, "?");

@@ -7,6 +7,7 @@
 #include "protocol/text.h"
 
 #define NVRTC_FUNCTIONS(X)        \
+	X(nvrtcVersion)           \
 	X(nvrtcGetErrorString)    \
 	X(nvrtcCreateProgram)     \
 	X(nvrtcDestroyProgram)    \
@@ -21,15 +22,21 @@
 	X(nvrtcGetLTOIR)          \
 	X(nvrtcGetOptiXIRSize)    \
 	X(nvrtcGetOptiXIR)        \
-	X(nvrtcSetPCHHeapSize)    \
-	X(nvrtcGetPCHCreateStatus)
+	X(nvrtcGetCUBINSize)      \
+	X(nvrtcGetCUBIN)
+
+/* Releases before 12.8 lack these. */
+#define NVRTC_PCH_FUNCTIONS(X) X(nvrtcSetPCHHeapSize) X(nvrtcGetPCHCreateStatus)
 
 struct toolkit {
 #define POINTER(name) __typeof__(name) *(name);
 	NVRTC_FUNCTIONS(POINTER)
+	NVRTC_PCH_FUNCTIONS(POINTER)
 #undef POINTER
 	/* Ends in "/./": a true path, and yet not one that a client's own -I would have. */
 	struct path headers;
+	bool has_cache;           /* of its own, which needs the driver */
+	bool adds_working_folder; /* to relative paths, as releases after 13.0 do */
 };
 
 extern struct toolkit toolkit;
@@ -37,5 +44,7 @@ extern struct toolkit toolkit;
 /* `root` may be empty. Appends the members of the tool's greeting. */
 int toolkit_open(const char *root, struct text *about, struct error *err);
 
-/* Warm headers hold addresses, so siblings can share them only if this came before any fork. */
-bool toolkit_reserve_warm_heap(void);
+int toolkit_open_nvrtc(const char *library, const char *builtins, struct text *about,
+		       struct error *err);
+/* Finds out what this release can do, and adds that to the greeting. Must come before any fork. */
+void toolkit_probe(struct text *about);

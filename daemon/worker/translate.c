@@ -15,8 +15,8 @@ static nvrtcResult take(nvrtcProgram handle, size_getter *get_size, data_getter 
 	nvrtcResult status = get_size(handle, &size);
 
 	if (status == NVRTC_SUCCESS && size)
-		status =
-			text_extend(out, size) ? get(handle, out->data) : NVRTC_ERROR_OUT_OF_MEMORY;
+		status = text_extend(out, size) ? get(handle, out->data + out->size - size)
+						: NVRTC_ERROR_OUT_OF_MEMORY;
 	if (is_text)
 		text_truncate(out, strlen(text_string(out)));
 	return status;
@@ -32,6 +32,28 @@ static nvrtcResult take_output(nvrtcProgram handle, enum jitd_emit emit, struct 
 	return take(handle, toolkit.nvrtcGetPTXSize, toolkit.nvrtcGetPTX, true, out);
 }
 
+/* The PTX comes first, and keeps its NUL. */
+static nvrtcResult take_all_outputs(nvrtcProgram handle, struct translation *out)
+{
+	const struct {
+		const char *name;
+		size_getter *get_size;
+		data_getter *get;
+	} kinds[] = { { "ptx", toolkit.nvrtcGetPTXSize, toolkit.nvrtcGetPTX },
+		      { "cubin", toolkit.nvrtcGetCUBINSize, toolkit.nvrtcGetCUBIN },
+		      { "ltoir", toolkit.nvrtcGetLTOIRSize, toolkit.nvrtcGetLTOIR },
+		      { "optixir", toolkit.nvrtcGetOptiXIRSize, toolkit.nvrtcGetOptiXIR } };
+	nvrtcResult status = NVRTC_SUCCESS;
+
+	for (size_t i = 0; i < COUNT(kinds) && status == NVRTC_SUCCESS; i++) {
+		const size_t before = out->output.size;
+
+		status = take(handle, kinds[i].get_size, kinds[i].get, false, &out->output);
+		text_add_number_member(&out->index, kinds[i].name, out->output.size - before);
+	}
+	return status;
+}
+
 static nvrtcResult create(const struct program *program, nvrtcProgram *handle)
 {
 	const size_t count = json_object_size(program->headers);
@@ -43,7 +65,9 @@ static nvrtcResult create(const struct program *program, nvrtcProgram *handle)
 	if (!strings)
 		return NVRTC_ERROR_OUT_OF_MEMORY;
 	json_object_foreach((json_t *)program->headers, name, value) {
-		strings[i] = bytes_without_bom(program_attachment(program, value)).data;
+		const struct bytes text = program_attachment(program, value);
+
+		strings[i] = (program->is_exact ? text : bytes_without_bom(text)).data;
 		strings[count + i++] = name;
 	}
 
@@ -67,10 +91,13 @@ static nvrtcResult compile(const struct program *program, nvrtcProgram handle)
 		return NVRTC_ERROR_OUT_OF_MEMORY;
 	path_format(&own[0], "--include-path=%s", toolkit.headers.text);
 	path_format(&own[1], "--include-path=%scccl", toolkit.headers.text);
-	flags[count++] = own[0].text;
-	flags[count++] = own[1].text;
+	if (!program->is_exact) {
+		flags[count++] = own[0].text;
+		flags[count++] = own[1].text;
+	}
 	/* Without this NVRTC starts the driver. */
-	flags[count++] = "--no-cache";
+	if (toolkit.has_cache)
+		flags[count++] = "--no-cache";
 	if (program->warm_path) {
 		path_format(&own[2], "--%s-pch=%s", program->makes_warm_headers ? "create" : "use",
 			    program->warm_path);
@@ -120,14 +147,21 @@ int nvrtc_translate(const struct program *program, struct translation *out, stru
 {
 	nvrtcProgram handle = NULL;
 	nvrtcResult status = create(program, &handle);
+	nvrtcResult taken = NVRTC_SUCCESS;
 
 	if (status == NVRTC_SUCCESS) {
 		status = compile(program, handle);
-		take(handle, toolkit.nvrtcGetProgramLogSize, toolkit.nvrtcGetProgramLog, true,
-		     &out->log);
+		take(handle, toolkit.nvrtcGetProgramLogSize, toolkit.nvrtcGetProgramLog,
+		     !program->is_exact, &out->log);
+		/* The assembler's part of a log ends with a NUL of its own. */
+		if (program->is_exact && out->log.size)
+			text_truncate(&out->log, out->log.size - 1);
 	}
-	if (status == NVRTC_SUCCESS)
-		status = take_output(handle, program->emit, &out->output);
+	if (program->is_exact && (status == NVRTC_SUCCESS || status == NVRTC_ERROR_COMPILATION))
+		taken = take_all_outputs(handle, out);
+	else if (status == NVRTC_SUCCESS)
+		taken = take_output(handle, program->emit, &out->output);
+	status = taken == NVRTC_SUCCESS ? status : taken;
 	if (status == NVRTC_SUCCESS)
 		status = take_names(program, handle, &out->lowered_names);
 	out->ok = status == NVRTC_SUCCESS &&
@@ -135,7 +169,7 @@ int nvrtc_translate(const struct program *program, struct translation *out, stru
 		   toolkit.nvrtcGetPCHCreateStatus(handle) == NVRTC_SUCCESS);
 	if (handle)
 		toolkit.nvrtcDestroyProgram(&handle);
-	if (out->log.failed || out->lowered_names.failed)
+	if (out->log.failed || out->lowered_names.failed || out->index.failed)
 		return FAIL_NO_MEMORY(err);
 	return status == NVRTC_SUCCESS ? 0 : judge_failure(status, &out->log, err);
 }
@@ -145,5 +179,6 @@ void translation_fini(struct translation *translation)
 	text_fini(&translation->output);
 	text_fini(&translation->log);
 	text_fini(&translation->lowered_names);
+	text_fini(&translation->index);
 	translation->ok = false;
 }

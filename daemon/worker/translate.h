@@ -7,7 +7,7 @@
 struct translation {
 	bool ok;
 	struct text output, log;
-	struct text lowered_names; /* members of an object */
+	struct text lowered_names, index; /* members of objects */
 };
 
 /* Fails only for what is not the source's fault. */

@@ -39,9 +39,8 @@ static int add_nested(struct option_set *set, struct option_ref ref, struct byte
 	return result;
 }
 
-/* Reads the flag `word`, taking its value from `rest` if it has none of its own. */
-static int add_flag(struct option_set *set, struct bytes word, struct bytes *rest,
-		    struct error *err)
+int options_add_flag(struct option_set *set, struct bytes word, struct bytes *rest,
+		     const struct option_info **option, struct error *err)
 {
 	struct bytes flag = { word.data, 0 };
 	struct bytes after_value = *rest;
@@ -52,10 +51,14 @@ static int add_flag(struct option_set *set, struct bytes word, struct bytes *res
 		return FAIL(err, JITD_INVALID, "'%.*s' is not a flag", BYTES_ARGS(word));
 	while (flag.size < word.size && word.data[flag.size] != '=' && word.data[flag.size] != ' ')
 		flag.size++;
-	if (options_find_flag(set, flag, &ref, err) < 0)
-		return find_attached(set, word, &ref)
-			       ? options_add(set, ref, bytes_after(word, 2), err)
-			       : -1;
+
+	const bool is_attached = options_find_flag(set, flag, &ref, err) < 0;
+
+	if (is_attached && !find_attached(set, word, &ref))
+		return -1;
+	*option = ref.option;
+	if (is_attached)
+		return options_add(set, ref, bytes_after(word, 2), err);
 	if (flag.size < word.size) {
 		value = bytes_trim(bytes_after(word, flag.size + 1));
 	} else if (bytes_split(&after_value, '\0', &value) &&
@@ -71,8 +74,10 @@ static int add_flag(struct option_set *set, struct bytes word, struct bytes *res
 int options_add_flags(struct option_set *set, struct bytes words, struct error *err)
 {
 	for (struct bytes word; bytes_split(&words, '\0', &word);) {
+		const struct option_info *option;
+
 		word = bytes_trim(word);
-		if (word.size && add_flag(set, word, &words, err) < 0)
+		if (word.size && options_add_flag(set, word, &words, &option, err) < 0)
 			return -1;
 	}
 	return 0;

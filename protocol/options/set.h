@@ -79,6 +79,9 @@ int split_words(struct bytes line, struct text *words, struct error *err);
 
 /* flags.c: `words` each end with a NUL. */
 int options_add_flags(struct option_set *set, struct bytes words, struct error *err);
+/* Reads the flag `word`, which is not empty, taking its value from `rest` if it has none. */
+int options_add_flag(struct option_set *set, struct bytes word, struct bytes *rest,
+		     const struct option_info **option, struct error *err);
 
 /* cuda.c: makes `emit` and the options that imply one agree. Comes before options_resolve(). */
 int options_settle_emit(struct option_set *set, enum jitd_emit *emit, struct error *err);

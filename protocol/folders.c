@@ -1,4 +1,4 @@
-#include "daemon/cache/folders.h"
+#include "protocol/folders.h"
 
 #include <stdlib.h>
 

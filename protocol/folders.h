@@ -16,6 +16,9 @@ enum {
 typedef uint64_t pins;
 #define ALL_PINS UINT64_MAX
 
+/* For a compile without the toolkit's headers: no path starts so, since none holds this byte. */
+#define NO_TOOLKIT "\xFF"
+
 static inline pins pin_of(unsigned base)
 {
 	return base >= BASE_TOOLKIT ? 0 : (pins)1 << (base < 63 ? base : 63);

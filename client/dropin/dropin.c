@@ -1,0 +1,96 @@
+#include "client/dropin/dropin.h"
+
+#include "protocol/io.h"
+#include "protocol/options/option.h"
+#include "protocol/places.h"
+
+/* Silence is counted in ticks, so that time in which this process was stopped does not count. */
+enum {
+	TICK_US = 50000,
+	PING_TICKS = 20,
+	SILENT_TICKS = 100,
+	COUNT_US = 100000
+};
+
+struct awaited {
+	uint64_t id; /* 0 once it has ended */
+	struct jitd_result *result;
+};
+
+bool dropin_is_strict(void)
+{
+	return environment("JITD_STRICT") &&
+	       parse_boolean(bytes_of(environment("JITD_STRICT"))) != 0;
+}
+
+static void on_result(struct jitd_result *result, void *context)
+{
+	struct awaited *awaited = context;
+
+	jitd_result_free(awaited->result);
+	*awaited = (struct awaited){ 0, result };
+}
+
+static enum bypass reason_of(const struct error *err)
+{
+	if (bytes_start_with(bytes_of(err->message), OTHER_COMPILER))
+		return BYPASS_COMPILER;
+	if (err->status == JITD_INVALID)
+		return BYPASS_FLAG;
+	return err->status == JITD_LIMIT ? BYPASS_LIMIT : BYPASS_FAULT;
+}
+
+struct jitd_result *dropin_call(struct session *session, const struct call_spec *spec,
+				bool (*gives_up)(void *context), void *context,
+				struct obstacle *obstacle)
+{
+	struct awaited call = { 0 };
+	struct awaited ping = { 0 };
+	uint64_t tick_at = clock_us() + TICK_US;
+	struct error why;
+
+	error_set(&why, JITD_TIMEOUT, "the daemon has stopped answering");
+	call.id = session_submit(session, spec, on_result, &call);
+	for (unsigned ticks = 0; call.id && ticks < SILENT_TICKS;) {
+		session_wait(session, tick_at);
+		if (!call.id || clock_us() < tick_at)
+			continue;
+		tick_at = clock_us() + TICK_US;
+		if (gives_up && gives_up(context)) {
+			error_set(&why, JITD_CANCELLED, "the compile was cancelled");
+			break;
+		}
+		if (++ticks > PING_TICKS && !ping.id) {
+			ping.id = session_submit(session, &(struct call_spec){ .method = "hello" },
+						 on_result, &ping);
+			ticks = 0;
+		}
+	}
+	if (session->count) {
+		session_cancel_all(session, &why);
+		session_wait(session, 0);
+	}
+	jitd_result_free(ping.result);
+
+	const enum jitd_status status = jitd_result_status(call.result);
+
+	if (status == JITD_OK || (status == JITD_FAILED && jitd_result_cache(call.result)))
+		return call.result;
+	error_set(&obstacle->error, status, "%s", jitd_result_message(call.result));
+	obstacle->reason = reason_of(&obstacle->error);
+	jitd_result_free(call.result);
+	return NULL;
+}
+
+void dropin_count(struct session *session, enum bypass reason)
+{
+	const bool may_start = session->may_start;
+	char members[64];
+
+	snprintf(members, sizeof(members), "\"reason\":\"%s\"", bypass_names[reason]);
+	session->may_start = false;
+	jitd_result_free(session_call(session,
+				      &(struct call_spec){ .method = "bypass", .members = members },
+				      clock_us() + COUNT_US));
+	session->may_start = may_start;
+}

@@ -1,0 +1,13 @@
+/* libjitd-preload is in every process of a program, so it needs only libc and does next to nothing.
+ */
+#pragma once
+
+#define EXPORTED __attribute__((visibility("default")))
+
+typedef void *dlsym_type(void *handle, const char *name);
+
+/* The C library's own. */
+dlsym_type *find_dlsym(void) __attribute__((used));
+void *real_dlsym(void *handle, const char *name);
+/* What dlsym() is to return instead of NVRTC's own function, or NULL. */
+void *exchange_symbol(void *handle, const char *name, const void *caller) __attribute__((used));
