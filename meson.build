@@ -88,6 +88,12 @@ config.set_quoted('PTX_COMPILER_TARGETS', ' '.join(ptx_targets))
 # Unlike fs.hash(), this makes meson configure again when the library changes.
 config.set_quoted('PTX_COMPILER_SHA256', run_command(
   'sha256sum', files(cuda['libnvptxcompiler_static.a']), check: true).stdout().split()[0])
+# The workers stand in for this ptxas only if it is the same build as their library.
+ptx_builds = run_command('grep', '-aohm1', 'V[0-9]*[.][0-9]*[.][0-9]*', cuda['ptxas'],
+                         cuda['libnvptxcompiler_static.a'], env: {'LC_ALL': 'C'},
+                         check: false).stdout().split()
+config.set_quoted('PTXAS_SHA256', ptx_builds.length() < 2 or ptx_builds[0] != ptx_builds[-1] ? '' :
+                  run_command('sha256sum', files(cuda['ptxas']), check: true).stdout().split()[0])
 configure_file(output: 'config.h', configuration: config)
 
 # --- Libraries and programs. All land at the top of the build folder. ---
@@ -109,7 +115,7 @@ worker = executable('jitd-worker', worker_sources, dependencies: worker_dependen
                     link_args: worker_link_args, install: true, install_dir: libexec)
 loader = executable('jitd-loader', loader_sources, dependencies: [driver, tool_core],
                     install: true, install_dir: libexec)
-jitctl = executable('jitctl', jitctl_sources, dependencies: client_core, install: true)
+jitctl = executable('jitctl', jitctl_sources, dependencies: dropin_core, install: true)
 libjitd = shared_library('jitd', link_whole: client_library, dependencies: protocol,
                          link_args: '-Wl,--version-script=' + libjitd_map, link_depends: libjitd_map,
                          version: meson.project_version(), soversion: 0, install: true)
@@ -120,10 +126,17 @@ dropins = [
                 dependencies: cuda_headers, gnu_symbol_visibility: 'hidden',
                 link_args: '-Wl,--version-script=' + preload_map, link_depends: preload_map,
                 override_options: ['b_sanitize=none'], install: true),
+  shared_module('jitd-trace', trace_sources, include_directories: includes,
+                gnu_symbol_visibility: 'hidden', override_options: ['b_sanitize=none'], install: true),
   shared_module('jitd-nvrtc', nvrtc_sources, dependencies: dropin_core,
                 link_args: '-Wl,--version-script=' + nvrtc_map, link_depends: nvrtc_map,
                 install: true),
 ]
+
+foreach name : ['nvcc', 'ptxas']
+  dropins += executable('jitd-' + name, 'client/dropin/tool/main.c', c_args: f'-DTOOL=@name@_tool',
+                        dependencies: dropin_core, install: true)
+endforeach
 
 install_headers('include/jitd.h', 'include/jitd_cuda.h')
 import('pkgconfig').generate(name: 'jitd', version: meson.project_version(),

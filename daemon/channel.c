@@ -87,6 +87,7 @@ static void on_read(uv_stream_t *handle, ssize_t count, const uv_buf_t *buffer)
 	struct error err;
 	int status = 0;
 
+	channel->heard_at = loop_now();
 	/* A lone blank line is a client's knock: its request is about to come. */
 	if (count == 1 && buffer->base[0] == '\n')
 		loop_stay_awake(KNOCK_US);

@@ -20,6 +20,7 @@ struct channel {
 	uv_pipe_t pipe;
 	struct reader reader;
 	const struct channel_ops *ops;
+	uint64_t heard_at;
 	bool ended, closing;
 };
 

@@ -2,11 +2,14 @@
 
 #include <errno.h>
 #include <ini.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <uv.h>
 
 #include "protocol/io.h"
+#include "protocol/places.h"
+#include "protocol/span.h"
 
 struct settings settings;
 
@@ -59,7 +62,8 @@ struct setting {
 	const char *fallback; /* with `measure`, only its description */
 	const char *help;
 	uint64_t (*measure)(void);
-	char *path; /* instead of `value` */
+	char *path;          /* instead of `value` */
+	struct users *users; /* likewise */
 };
 
 /* clang-format off */
@@ -90,6 +94,8 @@ static const struct setting table[] = {
 	  .help = "Largest request, with its attachments" },
 	{ "loader.idle", &settings.loader_idle_ms, &duration, "0", "10000h", "5s",
 	  .help = "How long the loader keeps its CUDA context without work" },
+	{ "share.trusted", .fallback = "nobody", .users = &settings.share_trusted,
+	  .help = "Users, by name or id, whose nvcc and other client-run results all may use" },
 };
 /* clang-format on */
 
@@ -132,6 +138,32 @@ void settings_reset(void)
 			*at->value = at->measure ? at->measure() : constant(at, at->fallback);
 }
 
+static int parse_users(const struct setting *setting, struct bytes list, struct error *err)
+{
+	struct users users = { 0 };
+	struct path names;
+	char *rest = names.text;
+
+	path_format(&names, "%.*s", BYTES_ARGS(list));
+	for (const char *name; (name = strsep(&rest, ", "));) {
+		const struct passwd *account = NULL;
+		uint64_t id;
+
+		if (!*name || strcmp(name, setting->fallback) == 0)
+			continue;
+		if (users.count == COUNT(users.ids))
+			return FAIL(err, JITD_INVALID, "setting %s takes %zu users at most",
+				    setting->name, users.count);
+		if (!(span_number(bytes_of(name), &id) && id < UINT32_MAX) &&
+		    !(account = getpwnam(name)))
+			return FAIL(err, JITD_INVALID, "setting %s: there is no user '%s'",
+				    setting->name, name);
+		users.ids[users.count++] = account ? account->pw_uid : (uid_t)id;
+	}
+	*setting->users = users;
+	return 0;
+}
+
 int settings_assign(struct bytes name, struct bytes value, struct error *err)
 {
 	name = bytes_trim(name);
@@ -141,6 +173,8 @@ int settings_assign(struct bytes name, struct bytes value, struct error *err)
 
 		if (!bytes_are(name, at->name))
 			continue;
+		if (at->users)
+			return parse_users(at, value, err);
 		if (at->path) {
 			if (!bytes_start_with(value, "/") || value.size >= PATH_MAX)
 				return FAIL(err, JITD_INVALID,
@@ -228,5 +262,6 @@ void settings_write_json(struct text *out)
 		if (at->path)
 			text_add_string_member(out, at->name, at->path);
 		else
-			text_add_number_member(out, at->name, *at->value);
+			text_add_number_member(out, at->name,
+					       at->users ? at->users->count : *at->value);
 }

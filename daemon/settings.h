@@ -3,8 +3,15 @@
 
 #include <limits.h>
 
+#include <sys/types.h>
+
 #include "protocol/error.h"
 #include "protocol/text.h"
+
+struct users {
+	uid_t ids[64];
+	size_t count;
+};
 
 struct settings {
 	uint64_t cache_max_size, cache_memory, cache_warm_headers;
@@ -12,6 +19,7 @@ struct settings {
 	uint64_t limits_message, limits_request;
 	uint64_t jobs_workers, jobs_timeout_ms, jobs_memory, jobs_idle_ms;
 	uint64_t loader_idle_ms;
+	struct users share_trusted;
 	uint64_t daemon_idle_ms;
 };
 

@@ -99,11 +99,36 @@ struct jitd_request {
 	size_t input_count;
 };
 
+struct jitd_claim;
+
+/*
+ * A tool that the caller runs itself, once for all who ask. Its results are private to the caller's
+ * user, unless the daemon's share.trusted names that user. Start from JITD_JOB_INIT.
+ */
+struct jitd_job {
+	size_t size;
+	const char *tool; /* any name */
+	const void
+		*key; /* all that decides the outputs, except for the files that the tool reads */
+	size_t key_size;
+	/*
+	 * Runs the tool on the calling thread, and returns 0 if it succeeded. Called only on a
+	 * miss, and again only if the daemon is lost meanwhile. Failures are not stored.
+	 */
+	int (*run)(struct jitd_claim *claim, void *context);
+	void *context;
+	/* Others take over after this long without jitd_claim_renew(). 0: the daemon's
+	 * jobs.timeout. */
+	unsigned lease_ms;
+};
+
 /* clang-format off */
 #ifdef __cplusplus
 #define JITD_REQUEST_INIT [] { jitd_request r{}; r.size = sizeof(r); return r; }()
+#define JITD_JOB_INIT [] { jitd_job j{}; j.size = sizeof(j); return j; }()
 #else
 #define JITD_REQUEST_INIT { .size = sizeof(struct jitd_request) }
+#define JITD_JOB_INIT { .size = sizeof(struct jitd_job) }
 #endif
 /* clang-format on */
 
@@ -146,6 +171,17 @@ struct jitd_result *jitd_compile(struct jitd_client *client, const struct jitd_r
 enum jitd_status jitd_compile_batch(struct jitd_client *client, const struct jitd_request *requests,
 				    size_t count, int timeout_ms, struct jitd_result **results);
 
+/* Gets a job's outputs from the cache, from another caller's run, or from its own. As
+ * jitd_compile(). */
+struct jitd_result *jitd_run_job(struct jitd_client *client, const struct jitd_job *job,
+				 int timeout_ms);
+/* Within `run`: call it before the tool reads a path, or looks for one that may not be there. */
+void jitd_claim_read(struct jitd_claim *claim, const char *path);
+/* Within `run`: adds an output, which is copied. Each has its own name, in plain ASCII. */
+void jitd_claim_output(struct jitd_claim *claim, const char *name, const void *data, size_t size);
+/* Within `run`: shows that the caller is alive. Cheap, and never blocks. */
+void jitd_claim_renew(struct jitd_claim *claim);
+
 /* Gets the result of a submitted request, and owns it. It may submit and cancel, but no more. */
 typedef void jitd_callback(struct jitd_result *result, void *context);
 
@@ -185,6 +221,9 @@ enum jitd_cache jitd_result_cache(const struct jitd_result *result);
 /* The compiled bytes, followed by a NUL that `size` does not count; NULL if there are none. */
 const void *jitd_result_output(const struct jitd_result *result, size_t *size);
 
+/* One output of a job, with no NUL after it; NULL if it has none of that name. */
+const void *jitd_result_named_output(const struct jitd_result *result, const char *name,
+				     size_t *size);
 /* Why the status is not JITD_OK: the error, or the compiler's diagnostics. */
 const char *jitd_result_message(struct jitd_result *result);
 

@@ -23,7 +23,7 @@ static uint64_t nanoseconds(struct timespec time)
 	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
-static struct stamp stamp_of(const struct stat *info)
+struct stamp stamp_of(const struct stat *info)
 {
 	return (struct stamp){ info->st_dev, info->st_ino, (uint64_t)info->st_size,
 			       nanoseconds(info->st_mtim), nanoseconds(info->st_ctim) };
@@ -43,7 +43,7 @@ bool stamp_holds(const char *path, const struct stamp *stamp)
 {
 	struct stamp now;
 
-	return stamp_take(path, &now) && memcmp(&now, stamp, sizeof(now)) == 0;
+	return stamp_take(path, &now) && stamps_equal(&now, stamp);
 }
 
 static struct fact from_stat(const struct stat *info)
@@ -58,7 +58,7 @@ static struct fact from_stat(const struct stat *info)
 	return fact;
 }
 
-static struct fact look_at(const char *path)
+struct fact fact_look(const char *path)
 {
 	struct stat info;
 
@@ -71,7 +71,7 @@ struct blob *fact_read(const char *path, size_t max_size, struct fact *out)
 	struct stat info;
 
 	/* Merely opening a device or a pipe can have effects. */
-	*out = look_at(path);
+	*out = fact_look(path);
 	errno = ENOENT;
 	if (out->kind != FACT_FILE)
 		return NULL;
@@ -90,10 +90,8 @@ struct blob *fact_read(const char *path, size_t max_size, struct fact *out)
 	return content;
 }
 
-struct fact fact_of(const char *path, bool with_digest)
+static struct fact complete(struct fact fact, const char *path, bool with_digest)
 {
-	struct fact fact = look_at(path);
-
 	if (fact.kind != FACT_FILE || (!with_digest && fact.stamp.ctime))
 		return fact;
 
@@ -106,6 +104,40 @@ struct fact fact_of(const char *path, bool with_digest)
 	return fact;
 }
 
+struct fact fact_of(const char *path, bool with_digest)
+{
+	return complete(fact_look(path), path, with_digest);
+}
+
+void looker_fini(struct looker *looker)
+{
+	if (looker->is_open)
+		close(looker->fd);
+	looker->is_open = false;
+}
+
+struct fact looker_fact_of(struct looker *looker, const char *path, bool with_digest)
+{
+	const struct bytes folder = path_folder(path);
+	struct stat info;
+
+	if (folder.size != looker->size ||
+	    memcmp(folder.data, looker->folder.text, folder.size) != 0) {
+		looker_fini(looker);
+		looker->size = folder.size < sizeof(looker->folder.text) ? folder.size : 0;
+		*(char *)mempcpy(looker->folder.text, folder.data, looker->size) = '\0';
+		looker->repeats = 0;
+	} else if (++looker->repeats == 1) {
+		looker->fd = open(looker->folder.text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+		looker->is_open = looker->fd >= 0;
+	}
+	if (!looker->is_open || !path[folder.size])
+		return fact_of(path, with_digest);
+	return complete(fstatat(looker->fd, path + folder.size, &info, 0) == 0 ? from_stat(&info)
+									       : (struct fact){ 0 },
+			path, with_digest);
+}
+
 size_t fact_missing_folder(const char *path)
 {
 	struct path prefix;
@@ -115,7 +147,7 @@ size_t fact_missing_folder(const char *path)
 		return 0;
 	for (char *slash; (slash = strrchr(prefix.text, '/')) && slash > prefix.text;) {
 		*slash = '\0';
-		if (look_at(prefix.text).kind == FACT_FOLDER)
+		if (fact_look(prefix.text).kind == FACT_FOLDER)
 			break;
 		missing = (size_t)(slash - prefix.text);
 	}

@@ -4,9 +4,10 @@
 
 #include "protocol/span.h"
 
-bool folders_add(struct folders *folders, struct bytes path)
+const struct folders no_folders = { .toolkit = NO_TOOLKIT };
+
+static bool add(struct folders *folders, struct bytes path, bool lacks_slash)
 {
-	const bool lacks_slash = path.size && path.data[path.size - 1] != '/';
 	struct folder *grown = array_grow(folders->all, folders->count, sizeof(*grown));
 	struct blob *copy = grown ? blob_new(path.size + lacks_slash) : NULL;
 
@@ -18,6 +19,16 @@ bool folders_add(struct folders *folders, struct bytes path)
 		copy->data[path.size] = '/';
 	folders->all[folders->count++] = (struct folder){ .path = copy };
 	return true;
+}
+
+bool folders_add(struct folders *folders, struct bytes path)
+{
+	return add(folders, path, path.size && path.data[path.size - 1] != '/');
+}
+
+bool folders_add_file(struct folders *folders, struct bytes path)
+{
+	return add(folders, path, false);
 }
 
 static bool lies_in(struct bytes path, const struct blob *folder)

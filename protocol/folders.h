@@ -36,8 +36,12 @@ struct folders {
 	const char *toolkit; /* the prefix under which the compiler sees the toolkit's headers */
 };
 
+extern const struct folders no_folders;
+
 /* False when out of memory. Add all, and then settle once. */
 bool folders_add(struct folders *folders, struct bytes path);
+/* For one file that may have any name. */
+bool folders_add_file(struct folders *folders, struct bytes path);
 void folders_settle(struct folders *folders, const char *toolkit);
 void folders_fini(struct folders *folders);
 

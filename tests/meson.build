@@ -12,7 +12,7 @@ endforeach
 test_environment = environment({'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'})
 test_environment.prepend('PATH', toolkit_path)
 nvrtc_libraries = fs.parent(cuda['libnvrtc.so.13'])
-nvrtc_places = ['-DOTHER_NVRTCS="@0@"'.format(meson.project_source_root() / '.toolkit/nvrtc'),
+nvrtc_places = ['-DOTHER_RELEASES="@0@"'.format(meson.project_source_root() / '.toolkit/other'),
                 '-DNVRTC_HEADERS="@0@"'.format(fs.parent(cuda['nvrtc.h'])),
                 f'-DNVRTC_LIBRARIES="@nvrtc_libraries@"']
 plain = declare_dependency(
@@ -43,11 +43,11 @@ harness = declare_dependency(
   link_with: static_library('harness', 'support/harness.c', 'support/raw.c', dependencies: client_core))
 test_frame = declare_dependency(
   dependencies: [harness, check, libelf],
-  link_whole: static_library('frame', 'support/test.c', dependencies: [harness, check, libelf]))
+  link_whole: static_library('frame', 'support/test.c', 'support/tree.c', dependencies: [harness, check, libelf]))
 
 gpu_frame = declare_dependency(dependencies: driver, sources: 'gpu/gpu.c')
 
-foreach name, extra : {
+suites = {
   'unit/cache': [daemon_core],
   'unit/framing': [],
   'unit/options': [],
@@ -57,12 +57,21 @@ foreach name, extra : {
   'integration/headers': [],
   'integration/nvrtc': [],
   'integration/dropin_nvrtc': [],
+  'integration/dropin_nvcc': [],
+  'integration/dropin_ptxas': [],
+  'integration/claims': [],
   'integration/protocol': [],
   'integration/ptxas': [],
   'integration/link': [],
   'gpu/driver': [gpu_frame],
   'gpu/load': [gpu_frame],
+  'gpu/frameworks': [gpu_frame],
 }
+# A sanitized library cannot be loaded by plain programs.
+if get_option('b_sanitize') == 'none'
+  suites += {'integration/frameworks': []}
+endif
+foreach name, extra : suites
   program = executable(name.replace('/', '-'), name + '.c', c_args: nvrtc_places,
                        dependencies: [test_frame] + extra)
   test(fs.name(name), program, suite: fs.parent(name), env: test_environment, timeout: 900,
@@ -80,7 +89,7 @@ static_library('examples', '../docs/examples/compile.c', '../docs/examples/embed
                include_directories: includes)
 
 bench = executable('jitd-bench', 'bench/main.c', 'bench/hit.c', 'bench/miss.c', 'bench/idle.c',
-                   'bench/cuda.c', 'bench/link.c',
+                   'bench/cuda.c', 'bench/dropin.c', 'bench/link.c',
                    c_args: '-DTOOLKIT_BIN="@0@"'.format(fs.parent(cuda['ptxas'])),
                    dependencies: [harness, driver, plain], build_rpath: nvrtc_libraries)
 

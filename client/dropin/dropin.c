@@ -1,5 +1,7 @@
 #include "client/dropin/dropin.h"
 
+#include <unistd.h>
+
 #include "protocol/io.h"
 #include "protocol/options/option.h"
 #include "protocol/places.h"
@@ -82,15 +84,31 @@ struct jitd_result *dropin_call(struct session *session, const struct call_spec 
 	return NULL;
 }
 
-void dropin_count(struct session *session, enum bypass reason)
+void dropin_warn(const char *subject, const struct obstacle *obstacle)
+{
+	struct text line = { 0 };
+
+	text_format(&line, "jitd: %s runs uncached: ", subject);
+	text_add_printable(&line, bytes_of(obstacle->error.message), "");
+	text_add(&line, "\n");
+	io_write_all(STDERR_FILENO, text_bytes(&line));
+	text_fini(&line);
+}
+
+void dropin_count(struct session *session, const struct obstacle *obstacle)
 {
 	const bool may_start = session->may_start;
-	char members[64];
+	struct text members = { 0 };
 
-	snprintf(members, sizeof(members), "\"reason\":\"%s\"", bypass_names[reason]);
+	if (environment("JITD_DEBUG"))
+		dropin_warn("a call", obstacle);
+	text_add_string_member(&members, "reason", bypass_names[obstacle->reason]);
+	text_add_string_member(&members, "detail", obstacle->error.message);
 	session->may_start = false;
-	jitd_result_free(session_call(session,
-				      &(struct call_spec){ .method = "bypass", .members = members },
-				      clock_us() + COUNT_US));
+	jitd_result_free(session_call(
+		session,
+		&(struct call_spec){ .method = "bypass", .members = text_string(&members) },
+		clock_us() + COUNT_US));
 	session->may_start = may_start;
+	text_fini(&members);
 }

@@ -24,4 +24,6 @@ struct jitd_result *dropin_call(struct session *session, const struct call_spec 
 				bool (*gives_up)(void *context), void *context,
 				struct obstacle *obstacle);
 /* Tells the daemon, if one answers at once. */
-void dropin_count(struct session *session, enum bypass reason);
+void dropin_count(struct session *session, const struct obstacle *obstacle);
+/* Writes one line to standard error. */
+void dropin_warn(const char *subject, const struct obstacle *obstacle);

@@ -27,7 +27,8 @@ struct command {
 		OPTIONAL_OPERAND,
 		NEEDS_OPERAND,
 		MANY_OPERANDS,
-		COMMAND_LINE /* all from the first operand on is another program's */
+		COMMAND_LINE,  /* all from the first operand on is another program's */
+		TOOL_ARGUMENTS /* and so is all after the command's name */
 	} operand;
 	bool takes_kernel_options;
 	/* Returns an exit status, or -1 with an error to print. */
@@ -36,7 +37,8 @@ struct command {
 
 extern const struct command compile_command, link_command, load_command, key_command,
 	options_command;
-extern const struct command status_command, stats_command, stop_command, run_command, env_command;
+extern const struct command status_command, stats_command, stop_command, run_command, env_command,
+	nvcc_command;
 
 extern const char kernel_options_help[];
 

@@ -8,8 +8,9 @@
 #include "protocol/places.h"
 
 static const struct command *const commands[] = {
-	&compile_command, &link_command,    &load_command,   &key_command,   &run_command,
-	&env_command,     &options_command, &status_command, &stats_command, &stop_command,
+	&compile_command, &link_command,  &load_command, &key_command,
+	&run_command,     &env_command,   &nvcc_command, &options_command,
+	&status_command,  &stats_command, &stop_command,
 };
 
 enum {
@@ -166,7 +167,7 @@ static int take_option(struct parse *parse, int option, const char *word, struct
 
 static bool takes_command_line(const struct parse *parse)
 {
-	return parse->command && parse->command->operand == COMMAND_LINE;
+	return parse->command && parse->command->operand >= COMMAND_LINE;
 }
 
 static int parse_arguments(int argc, char **argv, struct parse *parse, struct error *err)
@@ -183,6 +184,8 @@ static int parse_arguments(int argc, char **argv, struct parse *parse, struct er
 			break;
 		}
 		result |= take_option(parse, option, argv[at], result ? &later : err);
+		if (parse->command && parse->command->operand == TOOL_ARGUMENTS)
+			break;
 	}
 	if (takes_command_line(parse)) {
 		parse->arguments.words = argv + optind;

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "client/dropin/tool/tool.h"
 #include "client/jitctl/command.h"
 #include "client/lib/dial.h"
 #include "config.h"
@@ -51,6 +52,7 @@ static int list_variables(const struct arguments *arguments, struct text *out, s
 
 static int run(const struct arguments *arguments, struct session *session, struct error *err)
 {
+	const struct tool *const tools[] = { &nvcc_tool, &ptxas_tool };
 	struct text variables = { 0 };
 
 	if (list_variables(arguments, &variables, err) < 0) {
@@ -66,6 +68,10 @@ static int run(const struct arguments *arguments, struct session *session, struc
 		close(fd);
 	for (struct bytes rest = text_bytes(&variables), each; bytes_split(&rest, '\0', &each);)
 		putenv((char *)each.data);
+	/* This process has no preloaded library to redirect these. */
+	for (size_t i = 0; i < COUNT(tools); i++)
+		if (strcmp(path_base(arguments->words[0]), tools[i]->name) == 0)
+			_exit(tool_main(tools[i], arguments->words, NULL));
 	execvp(arguments->words[0], arguments->words);
 	exit_status_override = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 	return FAIL(err, JITD_INVALID, "cannot run %s: %s", arguments->words[0], strerror(errno));

@@ -9,6 +9,9 @@ struct answer {
 	const struct message *question;
 	const struct jitd_request *request;
 	const char *working_folder;
+	const struct client_job *job;
+	struct wire *wire;
+	struct text outputs;
 	struct text line;
 	struct slice attachment; /* is sent if it has data */
 };
@@ -62,16 +65,23 @@ static int give_facts(struct answer *answer, struct error *err)
 	struct span_walk walk = span_walk(span_member(answer->question->params, "paths"), '[');
 	struct text path = { 0 };
 
+	struct looker looker = { 0 };
+
 	text_add(&answer->line, "[");
 	for (struct bytes item; span_next(&walk, NULL, &item);) {
 		locate(answer, item, &path);
 
-		const struct fact fact = fact_of(text_string(&path), with_digests);
+		const struct fact fact =
+			answer->job && answer->job->look
+				? answer->job->look(answer->job->look_context, &looker,
+						    text_string(&path), with_digests)
+				: looker_fact_of(&looker, text_string(&path), with_digests);
 
 		text_add_comma(&answer->line);
 		fact_write(&fact, &answer->line);
 	}
 	text_add(&answer->line, "]");
+	looker_fini(&looker);
 
 	int result = path.failed ? FAIL_NO_MEMORY(err) : 0;
 
@@ -113,6 +123,15 @@ static int give_file(struct answer *answer, struct error *err)
 	return result;
 }
 
+static int give_outputs(struct answer *answer, struct error *err)
+{
+	if (claim_answer(answer->job, answer->wire, answer->question, &answer->line,
+			 &answer->outputs, err) < 0)
+		return -1;
+	answer->attachment.bytes = text_bytes(&answer->outputs);
+	return 0;
+}
+
 static int give(struct answer *answer, struct error *err)
 {
 	static const struct {
@@ -124,6 +143,10 @@ static int give(struct answer *answer, struct error *err)
 			{ "files", give_facts, true },
 			{ "file", give_file, true } };
 
+	if (answer->job && bytes_are(answer->question->method, "files"))
+		return give_facts(answer, err);
+	if (answer->job && answer->job->run && bytes_are(answer->question->method, "run"))
+		return give_outputs(answer, err);
 	for (size_t i = 0; answer->request && answer->request->source && i < COUNT(methods); i++)
 		if (bytes_are(answer->question->method, methods[i].method) &&
 		    (!methods[i].reads_files || request_has_files(answer->request)))
@@ -133,9 +156,10 @@ static int give(struct answer *answer, struct error *err)
 }
 
 void answer_question(struct wire *wire, const struct message *question,
-		     const struct jitd_request *request, const char *working_folder)
+		     const struct jitd_request *request, const struct client_job *job,
+		     const char *working_folder)
 {
-	struct answer answer = { question, request, working_folder };
+	struct answer answer = { question, request, working_folder, job, wire };
 	struct error err;
 
 	message_begin_result(&answer.line, question->id);
@@ -148,5 +172,6 @@ void answer_question(struct wire *wire, const struct message *question,
 	}
 	wire_add(wire, &answer.line, &answer.attachment, answer.attachment.bytes.data != NULL);
 	blob_unref(answer.attachment.owner);
+	text_fini(&answer.outputs);
 	text_fini(&answer.line);
 }

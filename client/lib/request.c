@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "client/lib/claim.h"
 #include "protocol/arch.h"
 #include "protocol/io.h"
 #include "protocol/options/set.h"
@@ -274,6 +275,8 @@ int request_write_params(const struct call_spec *spec, struct text *out, struct 
 		text_add(out,
 			 spec->no_output ? ",\"output\":\"none\"" : ",\"output\":\"attachment\"");
 	}
+	if (spec->job && spec->job->run)
+		claim_write_params(spec->job, out);
 	if (spec->members) {
 		text_add_comma(out);
 		text_add(out, spec->members);

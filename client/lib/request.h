@@ -9,6 +9,8 @@ enum {
 	LARGE_SOURCE = 8 * 1024
 };
 
+struct client_job;
+
 /* A call of any method. */
 struct call_spec {
 	const char *method;
@@ -16,7 +18,8 @@ struct call_spec {
 	bool source_only;                   /* the method takes nothing else */
 	bool no_output;
 	bool dependencies;
-	const char *members; /* more of the params, as JSON; may be NULL */
+	const struct client_job *job; /* for a claim; also lets the daemon ask about files */
+	const char *members;          /* more of the params, as JSON; may be NULL */
 	const char *working_folder;
 	const struct digest *secret; /* names the source by its fingerprint, if set */
 };

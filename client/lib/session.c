@@ -30,6 +30,7 @@ enum {
 struct exchange {
 	uint64_t id;
 	struct jitd_request request;
+	const struct client_job *job;
 	struct text line;
 	char *working_folder;
 	unsigned losses; /* of the connection, which this request may have caused */
@@ -172,9 +173,9 @@ uint64_t session_submit(struct session *session, const struct call_spec *spec,
 
 	if (!exchange)
 		return 0;
-	*exchange = (struct exchange){ .id = ++session->last_id,
-				       .callback = callback,
-				       .context = context };
+	*exchange = (struct exchange){
+		.id = ++session->last_id, .job = spec->job, .callback = callback, .context = context
+	};
 	session->count++;
 	if (write_line(session, exchange, *spec, &err) < 0) {
 		end(session, exchange, result_from_error(&err));
@@ -275,6 +276,7 @@ static bool take_message(struct session *session, struct message *message)
 
 	if (usable && message->method.size) {
 		answer_question(&session->wire, message, exchange ? &exchange->request : NULL,
+				exchange ? exchange->job : NULL,
 				exchange ? exchange->working_folder : NULL);
 	} else if (usable && exchange) {
 		end(session, exchange, result_from_reply(message));

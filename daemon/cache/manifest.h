@@ -12,7 +12,9 @@ struct manifest_item {
 	enum {
 		ITEM_NO_FILE,
 		ITEM_NO_FOLDER,
-		ITEM_FILE
+		ITEM_FILE,
+		ITEM_FOLDER,
+		ITEM_NOTHING
 	} kind;
 	unsigned base;
 	struct bytes path; /* after the base */

@@ -8,7 +8,7 @@
 #include "daemon/log.h"
 
 enum {
-	MAX_NOTES = 32768
+	MAX_NOTES = 131072
 };
 
 struct label {

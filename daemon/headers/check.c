@@ -1,6 +1,7 @@
 #include "daemon/headers/check.h"
 
 #include "daemon/cache/memo.h"
+#include "daemon/headers/twins.h"
 #include "protocol/facts.h"
 
 #define TOOLKIT_USER ((uid_t)-1)
@@ -41,8 +42,12 @@ static void look_at_toolkit(struct chore *chore)
 {
 	const struct errand *errand = &CONTAINER(chore, struct check, chore)->for_toolkit;
 
+	struct looker looker = { 0 };
+
 	for (size_t i = 0; i < errand->count; i++)
-		errand->paths[i]->fact = fact_of(errand->paths[i]->path, errand->for_digests);
+		errand->paths[i]->fact =
+			looker_fact_of(&looker, errand->paths[i]->path, errand->for_digests);
+	looker_fini(&looker);
 }
 
 static void ask_client(struct check *check, struct context *context)
@@ -129,40 +134,18 @@ static bool agrees(const struct manifest_item *item, const struct fact *fact)
 {
 	if (item->kind == ITEM_FILE)
 		return fact->kind == FACT_FILE && digest_equal(&item->digest, &fact->digest);
+	if (item->kind == ITEM_NOTHING || item->kind == ITEM_FOLDER)
+		return fact->kind == (item->kind == ITEM_FOLDER ? FACT_FOLDER : FACT_NOTHING);
 	return fact->kind != (item->kind == ITEM_NO_FOLDER ? FACT_FOLDER : FACT_FILE);
-}
-
-struct sighting {
-	const struct fact *fact;
-	unsigned index, twin;
-};
-
-static int by_file(const void *left, const void *right)
-{
-	const struct fact *a = ((const struct sighting *)left)->fact;
-	const struct fact *b = ((const struct sighting *)right)->fact;
-
-	if (a->stamp.inode != b->stamp.inode)
-		return a->stamp.inode < b->stamp.inode ? -1 : 1;
-	if (a->stamp.device != b->stamp.device)
-		return a->stamp.device < b->stamp.device ? -1 : 1;
-	return memcmp(&a->digest, &b->digest, sizeof(a->digest));
 }
 
 /* Whether just those items are one file that were so for the compile. */
 static bool same_twins(struct sighting *files, size_t count)
 {
-	if (count)
-		qsort(files, count, sizeof(*files), by_file);
-	for (size_t start = 0, end = 0; start < count; start = end) {
-		unsigned first = files[start].index;
-
-		for (; end < count && by_file(&files[start], &files[end]) == 0; end++)
-			first = files[end].index < first ? files[end].index : first;
-		for (size_t i = start; i < end; i++)
-			if (files[i].twin != first)
-				return false;
-	}
+	twins_find(files, count);
+	for (size_t i = 0; i < count; i++)
+		if (files[i].twin != files[i].first)
+			return false;
 	return true;
 }
 
@@ -189,7 +172,7 @@ static bool compare(struct check *check, struct bytes items, bool is_own, bool *
 				files[file_count++] =
 					(struct sighting){ &known->fact, index, item.twin };
 		} else {
-			if (item.base == BASE_TOOLKIT || is_own || !open)
+			if (item.base == BASE_TOOLKIT || is_own || check->asks_at_once || !open)
 				ok = add_to_errand(item.base == BASE_TOOLKIT ? &check->for_toolkit
 									     : &check->for_client,
 						   known);
@@ -247,6 +230,47 @@ enum progress check_gather(struct check *check, struct context *context)
 				return FAIL_NO_MEMORY(&context->error);
 	} while (check->for_client.count);
 	return DONE;
+}
+
+static int by_folder(const struct known *a, const struct known *b)
+{
+	const struct bytes first = path_folder(a->path);
+	const struct bytes second = path_folder(b->path);
+
+	return first.size == second.size  ? strcmp(a->path, b->path)
+	       : first.size < second.size ? -1
+					  : 1;
+}
+
+void check_write_manifest(struct check *check, struct text *out)
+{
+	/* A client looks at the files of one folder more quickly in a row. */
+	HASH_SORT(check->known, by_folder);
+	const size_t count = HASH_COUNT(check->known);
+	struct sighting *files = calloc(count + 1, sizeof(*files));
+	unsigned *twins = calloc(count + 1, sizeof(*twins));
+	size_t file_count = 0;
+	unsigned index = 0;
+
+	out->failed |= !files || !twins;
+	for (const struct known *at = files && twins ? check->known : NULL; at;
+	     at = at->hh.next, index++)
+		if (at->fact.kind == FACT_FILE)
+			files[file_count++] = (struct sighting){ &at->fact, index };
+	twins_find(files, file_count);
+	for (size_t i = 0; i < file_count; i++)
+		twins[files[i].index] = files[i].first;
+	manifest_begin(out, check->folders, 0);
+	index = 0;
+	for (const struct known *at = twins ? check->known : NULL; at; at = at->hh.next)
+		manifest_add(out,
+			     &(struct manifest_item){ at->fact.kind == FACT_FILE     ? ITEM_FILE
+						      : at->fact.kind == FACT_FOLDER ? ITEM_FOLDER
+										     : ITEM_NOTHING,
+						      BASE_NONE, bytes_of(at->path), twins[index++],
+						      at->fact.digest });
+	free(files);
+	free(twins);
 }
 
 void check_hash(const struct check *check, struct hasher *hasher)

@@ -29,6 +29,7 @@ struct check {
 	const struct folders *folders;
 	struct known *known;
 	bool folders_differed;
+	bool asks_at_once; /* even about another user's manifest, since that user shares it */
 
 	struct errand for_client, for_toolkit;
 	struct question question;
@@ -48,6 +49,8 @@ struct known *check_want(struct check *check, struct bytes path);
 void check_absorb(struct known *known, uid_t user);
 /* Done when all that is known is complete. */
 enum progress check_gather(struct check *check, struct context *context);
+/* Appends a manifest of all that is known. */
+void check_write_manifest(struct check *check, struct text *out);
 /* Hashes all that was learned, which tells this caller from one with other files. */
 void check_hash(const struct check *check, struct hasher *hasher);
 void check_fini(struct check *check);

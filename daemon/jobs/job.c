@@ -107,8 +107,14 @@ static bool is_held_up(const struct job *job)
 	const struct ticket *supplier = job->supplier;
 
 	return supplier && supplier->is_stalled &&
-	       (job->run.place.turn || (job->run.question && job->tickets->next)) &&
+	       (job->run.place.turn ||
+		((job->run.question || run_is_granted(&job->run)) && job->tickets->next)) &&
 	       supplier->is_stalled(supplier);
+}
+
+static bool needs_supplier(const struct job *job)
+{
+	return job->run.question || job->run.work.tool == &client_tool;
 }
 
 static void advance(struct task *task)
@@ -128,9 +134,9 @@ static void advance(struct task *task)
 		if (job->run.entry.blob && job->uses_cache)
 			cache_put(&job->key, &job->run.entry, job->run.keep);
 		finish(job);
-	} else if (job->run.question && job->supplier) {
+	} else if ((job->run.question || run_is_granted(&job->run)) && job->supplier) {
 		task_wake(job->supplier->task);
-	} else if (job->run.question) {
+	} else if (!job->supplier && needs_supplier(job)) {
 		withdraw(job);
 	}
 }
@@ -145,6 +151,9 @@ static void on_watch(uv_timer_t *timer)
 			ask_next(job);
 		else if (is_held_up(job))
 			withdraw(job);
+		else if (run_is_granted(&job->run) && job->supplier &&
+			 job->supplier->is_stalled(job->supplier))
+			pool_pause(&job->run);
 		else if (!job->tickets && loop_now() - job->orphaned_at >= ORPHAN_MS)
 			job_free(job);
 	}
@@ -201,6 +210,27 @@ void ticket_answer(struct ticket *ticket, const struct message *answer)
 	pool_answer(&ticket->job->run, answer);
 }
 
+bool ticket_has_slot(const struct ticket *ticket)
+{
+	return ticket->job && ticket->job->supplier == ticket && run_is_granted(&ticket->job->run);
+}
+
+void ticket_publish(struct ticket *ticket, const struct entry *entry)
+{
+	if (ticket_has_slot(ticket)) {
+		struct run *run = &ticket->job->run;
+
+		if (entry)
+			run->entry = entry_ref(entry);
+		run->keep = KEEP_ALWAYS;
+		error_set(&run->error, JITD_FAILED,
+			  "another caller's run of the tool gave nothing to share");
+		pool_finish(run);
+		finish(ticket->job);
+	}
+	ticket_close(ticket, true);
+}
+
 void ticket_submit(struct ticket *ticket, struct work *work)
 {
 	struct job *job = ticket->job;
@@ -232,7 +262,7 @@ static void leave(struct job *job, struct ticket *ticket, bool cancel)
 		job_free(job);
 	else if (ticket->state == TICKET_ASKED)
 		ask_next(job);
-	else if (job->run.question)
+	else if (needs_supplier(job))
 		task_wake(&job->task);
 }
 

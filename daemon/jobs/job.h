@@ -54,6 +54,10 @@ void ticket_join(struct ticket *ticket, const struct digest *key, struct task *t
 const struct message *ticket_question(const struct ticket *ticket);
 void ticket_answer(struct ticket *ticket, const struct message *answer);
 
+/* For the work of `client_tool`: whether this ticket's client is to run it now. */
+bool ticket_has_slot(const struct ticket *ticket);
+/* Ends that run, unless it has gone to another, and closes the ticket. `entry` may be NULL. */
+void ticket_publish(struct ticket *ticket, const struct entry *entry);
 /* Takes over `work`. */
 void ticket_submit(struct ticket *ticket, struct work *work);
 

@@ -93,7 +93,8 @@ static enum progress start(struct lane *lane, struct run *run)
 {
 	const struct work *work = &run->work;
 
-	AWAIT(tool_ready(work->tool, &lane->task, &run->error));
+	if (work->tool != &client_tool)
+		AWAIT(tool_ready(work->tool, &lane->task, &run->error));
 	if (work->params.failed)
 		return FAIL_NO_MEMORY(&run->error);
 	if (!digest_equal(&work->identity, &work->tool->identity))
@@ -109,6 +110,11 @@ static enum progress start(struct lane *lane, struct run *run)
 	lane->running++;
 	if (work->counter)
 		++*work->counter;
+	if (work->tool == &client_tool) {
+		run->started = loop_now();
+		task_wake(run->task);
+		return DONE;
+	}
 	return worker_begin(run, lane == &gpu_lane ? 1 : (unsigned)settings.jobs_workers,
 			    &run->error);
 }

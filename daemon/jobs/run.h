@@ -44,3 +44,9 @@ struct run {
 
 /* Takes it out of the pool, and makes it new again. */
 void run_fini(struct run *run);
+
+/* Whether its client may run the tool now. */
+static inline bool run_is_granted(const struct run *run)
+{
+	return run->work.tool == &client_tool && run->slots;
+}

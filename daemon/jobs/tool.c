@@ -35,6 +35,8 @@ struct tool pack_tool = { .title = "nvFatbin",
 			  .arguments = { "fatbin", settings.cuda_root } };
 struct tool loader_tool = { .title = "the loader", .program = "jitd-loader", .uses_gpu = true };
 
+struct tool client_tool = { .title = "a client's own tool" };
+
 static struct tool *tools;
 static uv_timer_t rest_timer;
 

@@ -28,6 +28,8 @@ struct tool {
 };
 
 extern struct tool cuda_tool, ptx_tool, link_tool, pack_tool, loader_tool;
+/* Stands for whatever a client runs itself. It has no processes here. */
+extern struct tool client_tool;
 
 /* Starts the parent, unless it is running. Cannot fail without tool_identify() saying so later. */
 void tool_start(struct tool *tool);

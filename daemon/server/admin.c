@@ -167,7 +167,7 @@ static enum progress bypass(struct call *call)
 	return DONE;
 }
 
-const struct method bypass_method = { "bypass", (const char *const[]){ "reason", NULL },
+const struct method bypass_method = { "bypass", (const char *const[]){ "reason", "detail", NULL },
 				      .advance = bypass };
 
 static enum progress stop(struct call *call)

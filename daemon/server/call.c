@@ -7,9 +7,9 @@
 #include "daemon/server/connection.h"
 
 static const struct method *const methods[] = {
-	&compile_method, &link_method,  &load_method,      &target_method,
-	&cancel_method,  &hello_method, &status_method,    &stats_method,
-	&stop_method,    &nvrtc_method, &add_nvrtc_method, &bypass_method,
+	&compile_method,   &link_method,   &load_method,      &target_method, &cancel_method,
+	&hello_method,     &status_method, &stats_method,     &stop_method,   &nvrtc_method,
+	&add_nvrtc_method, &claim_method,  &has_ptxas_method, &bypass_method,
 };
 
 bool peer_is_owner(const struct peer *peer)

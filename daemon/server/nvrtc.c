@@ -12,7 +12,6 @@ struct nvrtc_call {
 	struct source source;
 	struct translate translate;
 	struct check libraries;
-	struct folders no_folders;
 };
 
 static int read_params(struct nvrtc_call *state, json_t *params, struct context *context)
@@ -23,8 +22,8 @@ static int read_params(struct nvrtc_call *state, json_t *params, struct context 
 	size_t i;
 
 	state->is_read = true;
-	state->no_folders.toolkit = NO_TOOLKIT;
-	state->libraries.folders = &state->no_folders;
+
+	state->libraries.folders = &no_folders;
 	options_init(&state->options, JITD_CUDA);
 	input->options = &state->options;
 	input->name = json_text(params, "name");
@@ -61,7 +60,7 @@ static enum progress identify(struct nvrtc_call *state, struct context *context)
 static enum progress advance(struct call *call)
 {
 	struct nvrtc_call *state = (struct nvrtc_call *)call->state;
-	const struct ticket *result = &state->translate.result;
+	const struct ticket *result = &state->translate.lookup.result;
 	struct text log = { 0 };
 
 	if (!state->is_read)

@@ -9,7 +9,7 @@ static bool level_is(const struct build *build, const char *level)
 
 static bool has_translation(const struct build *build)
 {
-	return build->translate.result.entry.blob != NULL;
+	return build->translate.lookup.result.entry.blob != NULL;
 }
 
 /* The assembler's or the linker's log. With a name, it is as ptxas would print it for such a file.
@@ -34,7 +34,7 @@ static void add_build_log(const struct build *build, struct text *log)
 	struct text own = { 0 };
 
 	folders_expand(&build->translate.input.folders,
-		       build->translate.result.entry.parts[PART_LOG], &own);
+		       build->translate.lookup.result.entry.parts[PART_LOG], &own);
 	add_tool_log(build, &build->assembly.entry, has_translation(build) ? "" : build->name,
 		     &own);
 	if (own.size && !bytes_find(text_bytes(log), own.data))
@@ -103,8 +103,8 @@ static void add_stages(const struct build *build, struct text *out)
 	const struct translate *translate = &build->translate;
 
 	if (has_translation(build)) {
-		begin_stage(build, "cuda", &translate->result, out);
-		cuda_write_flags(&translate->input, &translate->results.key, out);
+		begin_stage(build, "cuda", &translate->lookup.result, out);
+		cuda_write_flags(&translate->input, &translate->lookup.results.key, out);
 		if (build->assembly.entry.blob) {
 			text_add_key(out, "output");
 			text_add_json(out, build_ptx(build).bytes);
@@ -140,7 +140,7 @@ static void add_dependencies(const struct translate *translate, json_t *seen, st
 	struct manifest manifest = { 0 };
 	struct text path = { 0 };
 
-	manifest_open(translate->result.entry.parts[PART_MANIFEST], &manifest);
+	manifest_open(translate->lookup.result.entry.parts[PART_MANIFEST], &manifest);
 
 	for (struct manifest_item item; manifest_next(&manifest.items, &item);) {
 		if (item.kind != ITEM_FILE || item.base == BASE_TOOLKIT)
@@ -175,7 +175,7 @@ static void write_lowered_names(const struct product *product, struct text *out)
 	text_add(out, ",\"lowered_names\":{");
 	for (size_t i = 0; i < (product->kind == PRODUCT_LINK ? product->count : 1); i++) {
 		const struct bytes names =
-			product->builds[i].translate.result.entry.parts[PART_FIELDS];
+			product->builds[i].translate.lookup.result.entry.parts[PART_FIELDS];
 
 		if (names.size > 2) {
 			text_add_comma(out);

@@ -95,7 +95,7 @@ enum progress build_advance(struct build *build, struct context *context)
 	AWAIT(translate_advance(&build->translate, &build->source, context));
 	if (build->emit == JITD_EMIT_PTX)
 		return build_check_ptx_version(build, build_ptx(build).bytes, &context->error);
-	return build->emit == JITD_EMIT_CUBIN && build->translate.result.entry.ok
+	return build->emit == JITD_EMIT_CUBIN && build->translate.lookup.result.entry.ok
 		       ? assemble(build, context)
 		       : DONE;
 }
@@ -111,13 +111,13 @@ void build_fini(struct build *build, bool cancel)
 
 struct slice build_ptx(const struct build *build)
 {
-	return is_cuda(build) ? entry_slice(&build->translate.result.entry, PART_OUTPUT)
+	return is_cuda(build) ? entry_slice(&build->translate.lookup.result.entry, PART_OUTPUT)
 			      : blob_slice(build->source.bytes);
 }
 
 const struct digest *build_ptx_digest(const struct build *build)
 {
-	return is_cuda(build) ? &build->translate.result.entry.output_digest
+	return is_cuda(build) ? &build->translate.lookup.result.entry.output_digest
 			      : &build->source.digest;
 }
 
@@ -136,14 +136,14 @@ const struct digest *build_output_digest(const struct build *build)
 
 const struct ticket *build_result(const struct build *build)
 {
-	return build->assembly.entry.blob ? &build->assembly : &build->translate.result;
+	return build->assembly.entry.blob ? &build->assembly : &build->translate.lookup.result;
 }
 
 enum origin build_origin(const struct build *build)
 {
-	return build->assembly.origin > build->translate.result.origin
+	return build->assembly.origin > build->translate.lookup.result.origin
 		       ? build->assembly.origin
-		       : build->translate.result.origin;
+		       : build->translate.lookup.result.origin;
 }
 
 bool build_is_detailed(const struct build *build)

@@ -30,39 +30,34 @@ static enum progress begin(struct translate *translate, struct source *source,
 	translate->context = context;
 	translate->user = context->peer->user;
 	translate->began_us = clock_us();
-	translate->check.folders = &translate->input.folders;
-	translate->results.key = cuda_key(&translate->input, &source->digest);
+	translate->lookup.check.folders = &translate->input.folders;
+	translate->lookup.results.key = cuda_key(&translate->input, &source->digest);
+	translate->lookup.may_differ = translate->input.may_ask;
 	translate->relay.size = context->message->size;
 	return DONE;
 }
 
 static bool client_is_stalled(const struct ticket *ticket)
 {
-	const struct peer *peer = CONTAINER(ticket, struct translate, job)->context->peer;
+	const struct peer *peer = CONTAINER(ticket, struct translate, lookup.job)->context->peer;
 
 	return !peer || peer_is_stalled(peer);
 }
 
-/* Callers share a run if their files agree as far as is known. Afterwards each checks the rest. */
 static void join(struct translate *translate, struct context *context)
 {
+	const struct digest folders = folders_digest(&translate->input.folders, ALL_PINS);
 	struct hasher hasher;
 
 	hasher_init(&hasher);
-	hasher_add(&hasher, "source", digest_bytes(&translate->results.key));
-	check_hash(&translate->check, &hasher);
-	if (translate->alone) {
-		const struct digest folders = folders_digest(&translate->input.folders, ALL_PINS);
+	hasher_add(&hasher, "folders", digest_bytes(&folders));
+	hasher_add(&hasher, "cwd", bytes_of(translate->input.working_folder));
+	hasher_add(&hasher, "user",
+		   (struct bytes){ (const char *)&context->peer->user, sizeof(uid_t) });
 
-		hasher_add(&hasher, "folders", digest_bytes(&folders));
-		hasher_add(&hasher, "cwd", bytes_of(translate->input.working_folder));
-		hasher_add(&hasher, "user",
-			   (struct bytes){ (const char *)&context->peer->user, sizeof(uid_t) });
-	}
+	const struct digest self = hasher_finish(&hasher);
 
-	const struct digest key = hasher_finish(&hasher);
-
-	ticket_join(&translate->job, &key, &context->task, client_is_stalled);
+	lookup_join(&translate->lookup, context, &self, client_is_stalled);
 }
 
 static int find_prefix(struct translate *translate, const struct source *source,
@@ -90,7 +85,7 @@ static enum progress prepare(struct translate *translate, struct source *source,
 	AWAIT(for_all_sources(translate, source, context, source_fetch));
 	if (!translate->prefix)
 		AWAIT(find_prefix(translate, source, context));
-	return warm_choose(&translate->warm, &translate->check, context);
+	return warm_choose(&translate->warm, &translate->lookup.check, context);
 }
 
 static enum progress supply(struct translate *translate, struct source *source,
@@ -99,26 +94,26 @@ static enum progress supply(struct translate *translate, struct source *source,
 	translate->preparing = true;
 	AWAIT(prepare(translate, source, context));
 	translate->preparing = false;
-	if (translate->job.state != TICKET_ASKED)
+	if (translate->lookup.job.state != TICKET_ASKED)
 		return DONE;
 	/* A worker would only wait for this client, as another does already. */
-	if (client_is_stalled(&translate->job)) {
+	if (client_is_stalled(&translate->lookup.job)) {
 		task_park(&context->task);
 		return WAITING;
 	}
 
-	struct work work = cuda_work(&translate->input, source->bytes, &translate->results.key,
-				     context->peer->user);
+	struct work work = cuda_work(&translate->input, source->bytes,
+				     &translate->lookup.results.key, context->peer->user);
 
 	warm_add_to_work(&translate->warm, &work);
-	ticket_submit(&translate->job, &work);
+	ticket_submit(&translate->lookup.job, &work);
 	return DONE;
 }
 
 /* Acts on what the worker said about warm headers. */
 static void take_remark(struct translate *translate)
 {
-	const char *remark = translate->job.remark;
+	const char *remark = translate->lookup.job.remark;
 
 	counters.warm_uses += strcmp(remark, "warm") == 0;
 	if (strcmp(remark, "spoiled") == 0)
@@ -139,45 +134,24 @@ static void make_warm_headers(struct translate *translate)
 	translate->relay.answers = NULL;
 }
 
-/* Takes the run's result if it holds for this caller, and otherwise starts over. */
 static enum progress conclude(struct translate *translate, struct context *context)
 {
-	struct ticket *job = &translate->job;
-	const uid_t user = context->peer->user;
-	bool matches = job->supplied;
-
-	if (ticket_result(job, &context->error) == FAILED) {
-		if (job->supplied)
-			warm_discard(&translate->warm);
-		if (job->supplied || translate->alone || !translate->input.may_ask)
-			return FAILED;
-		translate->alone = true;
-	} else if (!matches) {
-		AWAIT(check_manifest(&translate->check, context, job->entry.parts[PART_MANIFEST],
-				     job->user == user, &matches));
-	}
-	if (matches) {
-		translate->result = (struct ticket){ .state = TICKET_DONE,
-						     .key = results_add(&translate->results, user,
-									&job->entry, job->keep),
-						     .entry = entry_ref(&job->entry),
-						     .origin = job->origin };
-	}
-	if (job->supplied)
+	if (translate->lookup.job.supplied && translate->lookup.job.error)
+		warm_discard(&translate->warm);
+	else if (translate->lookup.job.supplied)
 		take_remark(translate);
-	ticket_close(job, false);
-	return DONE;
+	return lookup_conclude(&translate->lookup, context);
 }
 
 static enum progress turn(struct translate *translate, struct source *source,
 			  struct context *context)
 {
-	struct ticket *job = &translate->job;
+	struct ticket *job = &translate->lookup.job;
 
 	if (job->state == TICKET_NEW) {
-		AWAIT(results_find(&translate->results, &translate->check, context,
-				   &translate->result));
-		if (translate->result.entry.blob)
+		AWAIT(results_find(&translate->lookup.results, &translate->lookup.check, context,
+				   &translate->lookup.result));
+		if (translate->lookup.result.entry.blob)
 			return DONE;
 		join(translate, context);
 	}
@@ -193,9 +167,9 @@ enum progress translate_advance(struct translate *translate, struct source *sour
 {
 	if (!translate->context)
 		AWAIT(begin(translate, source, context));
-	while (!translate->result.entry.blob) {
+	while (!translate->lookup.result.entry.blob) {
 		AWAIT(turn(translate, source, context));
-		translate->result.spent_us = clock_us() - translate->began_us;
+		translate->lookup.result.spent_us = clock_us() - translate->began_us;
 	}
 	return DONE;
 }
@@ -203,12 +177,10 @@ enum progress translate_advance(struct translate *translate, struct source *sour
 void translate_fini(struct translate *translate, bool cancel)
 {
 	make_warm_headers(translate);
-	ticket_close(&translate->job, cancel);
-	ticket_close(&translate->result, false);
+	lookup_fini(&translate->lookup, cancel);
 	entry_fini(&translate->warm.entry);
 	blob_unref(translate->prefix);
 	relay_fini(&translate->relay);
-	results_fini(&translate->results);
-	check_fini(&translate->check);
+
 	cuda_input_fini(&translate->input);
 }

@@ -1,22 +1,18 @@
 /* The stage from CUDA C++ to PTX, LTO-IR or OptiX IR. */
 #pragma once
 
-#include "daemon/headers/results.h"
+#include "daemon/headers/lookup.h"
 #include "daemon/headers/warm.h"
 #include "daemon/stages/cuda_work.h"
 
 /* Starts as { 0 }, and then gets its input. */
 struct translate {
 	struct cuda_input input;
-	struct ticket result; /* never joins a job itself */
+	struct lookup lookup;
 
 	struct context *context;
 	uid_t user;
 	uint64_t began_us;
-	struct check check;
-	struct results results;
-	struct ticket job;
-	bool alone; /* another caller's run failed, perhaps for that caller's headers */
 	bool preparing;
 	struct relay relay;
 	struct blob *prefix;
@@ -24,7 +20,7 @@ struct translate {
 	bool was_slow; /* for want of warm headers */
 };
 
-/* The input's options are resolved. Done when `result` is. */
+/* The input's options are resolved. Done when `lookup.result` is. */
 enum progress translate_advance(struct translate *translate, struct source *source,
 				struct context *context);
 void translate_fini(struct translate *translate, bool cancel);

@@ -1,9 +1,6 @@
 #include "daemon/worker/macros.h"
 
-static bool is_word_character(char c)
-{
-	return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
-}
+#include "protocol/mentions.h"
 
 /* The first place from `at` on where `word` stands by itself. */
 static const char *find_word(struct bytes text, const char *at, struct bytes word)
@@ -86,27 +83,4 @@ bool macros_used(const struct macros *macros, struct bytes text, bool even_defin
 			if (even_defined || !defining_macro(text, at).size)
 				return true;
 	return macros->names.failed;
-}
-
-bool macros_name_header(struct bytes text)
-{
-	for (const char *at; (at = bytes_find(text, "include"));) {
-		const char *end = text.data + text.size;
-		const char *before = at;
-
-		while (before > text.data && (before[-1] == ' ' || before[-1] == '\t'))
-			before--;
-
-		const bool asks = (before > text.data && before[-1] == '#') ||
-				  (at - text.data >= 6 && memcmp(at - 6, "__has_", 6) == 0);
-
-		while (at < end && is_word_character(*at))
-			at++;
-		while (at < end && (*at == ' ' || *at == '\t' || *at == '('))
-			at++;
-		if (asks && at < end && (is_word_character(*at) || *at == '\\' || *at == '/'))
-			return true;
-		text = bytes_between(at, end);
-	}
-	return false;
 }

@@ -19,6 +19,3 @@ bool macros_learn(struct macros *macros, struct bytes text);
 
 /* Whether `text` has a known one outside its #define lines, or anywhere if `even_defined`. */
 bool macros_used(const struct macros *macros, struct bytes text, bool even_defined);
-
-/* Whether `text` may give #include or __has_include a macro in place of a name. */
-bool macros_name_header(struct bytes text);

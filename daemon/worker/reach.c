@@ -1,5 +1,6 @@
 #include "daemon/worker/reach.h"
 
+#include "protocol/mentions.h"
 #include <stdlib.h>
 
 #include "daemon/worker/files.h"
@@ -9,24 +10,15 @@
  * A text of the user's. The toolkit's headers, and libcu++ from anywhere, use a file's path only
  * for strings, which the output shows.
  */
-struct user_text {
-	struct bytes bytes;
-	pins pin; /* of its own path, if that has a base */
-};
-
 struct user_texts {
-	struct user_text *all;
-	size_t count;
-	bool failed;
+	struct texts texts;
+	struct text pins; /* for each text, those of its own path */
 };
 
 static void add_text(struct user_texts *texts, struct bytes bytes, pins pin)
 {
-	struct user_text *grown = array_grow(texts->all, texts->count, sizeof(*grown));
-
-	texts->failed |= !grown;
-	if (grown)
-		(texts->all = grown)[texts->count++] = (struct user_text){ bytes, pin };
+	texts_add(&texts->texts, bytes);
+	text_add_bytes(&texts->pins, (struct bytes){ (const char *)&pin, sizeof(pin) });
 }
 
 static void gather(const struct program *program, struct user_texts *texts)
@@ -44,28 +36,9 @@ static void gather(const struct program *program, struct user_texts *texts)
 			add_text(texts, blob_bytes(file->content), pin_of(file->item.base));
 }
 
-static bool mentions_bytes(const struct user_texts *texts, struct bytes word)
-{
-	for (size_t i = 0; i < texts->count; i++)
-		if (bytes_find_bytes(texts->all[i].bytes, word))
-			return true;
-	return false;
-}
-
 static bool mentions(const struct user_texts *texts, const char *word)
 {
-	return mentions_bytes(texts, bytes_of(word));
-}
-
-/* Whether macros may spell an absolute path: its start is there, or each of its names. */
-static bool mentions_pieces(const struct user_texts *texts, struct bytes path)
-{
-	if (mentions_bytes(texts, (struct bytes){ path.data, 1 + strcspn(path.data + 1, "/") }))
-		return true;
-	for (struct bytes name; bytes_split(&path, '/', &name);)
-		if (!mentions_bytes(texts, name))
-			return false;
-	return true;
+	return texts_mention(&texts->texts, bytes_of(word));
 }
 
 /* The pins of the texts that may expand one of the macros. `*any` also counts those without one. */
@@ -79,38 +52,24 @@ static pins find_users(const struct program *program, const struct user_texts *t
 
 	for (bool grew = true; grew;) {
 		grew = false;
-		for (size_t i = 0; i < texts->count; i++)
-			grew |= macros_learn(macros, texts->all[i].bytes);
+		for (size_t i = 0; i < texts->texts.count; i++)
+			grew |= macros_learn(macros, texts->texts.all[i]);
 	}
-	for (size_t i = 0; i < texts->count; i++) {
-		if (macros_used(macros, texts->all[i].bytes, even_defined)) {
-			users |= texts->all[i].pin;
+	for (size_t i = 0; i < texts->texts.count; i++) {
+		if (macros_used(macros, texts->texts.all[i], even_defined)) {
+			users |=
+				texts->pins.failed ? ALL_PINS : ((const pins *)texts->pins.data)[i];
 			*any = true;
 		}
 	}
 	return users;
 }
 
-/* PTX spells the bytes of a string as decimal numbers between braces. */
-static void decode_arrays(struct bytes ptx, struct text *out)
-{
-	for (const char *at; (at = bytes_find(ptx, "] = {"));) {
-		char *end = (char *)at + strlen("] = ");
-
-		do {
-			const char byte = (char)strtoul(end + 1, &end, 10);
-
-			text_add_bytes(out, (struct bytes){ &byte, 1 });
-		} while (*end == ',');
-		ptx = bytes_between(end, ptx.data + ptx.size);
-	}
-}
-
 static void search_output(const struct program *program, struct bytes ptx, struct reach *out)
 {
 	struct text strings = { 0 };
 
-	decode_arrays(ptx, &strings);
+	ptx_decode_arrays(ptx, &strings);
 	if (bytes_find(text_bytes(&strings), program->name))
 		out->pinned |= pin_of(program->folders.all[0].base);
 	for (const struct file *file = files_first(); file; file = file->hh.next)
@@ -127,13 +86,11 @@ static pins find_fixed_paths(const struct program *program, const struct user_te
 {
 	const struct folders *folders = &program->folders;
 	pins pinned = json_flag(program->job->params, "pre_includes") ? ALL_PINS : 0;
-	bool computed = false;
+	const bool computed = texts_compute_includes(&texts->texts);
 
 	for (const struct file *file = files_first(); file; file = file->hh.next)
 		if (file->item.base == BASE_NONE)
 			return ALL_PINS;
-	for (size_t i = 0; i < texts->count && !computed; i++)
-		computed = macros_name_header(texts->all[i].bytes);
 	for (unsigned i = 0; i < folders->count; i++) {
 		const struct bytes path = blob_bytes(folders->all[i].path);
 
@@ -143,8 +100,9 @@ static pins find_fixed_paths(const struct program *program, const struct user_te
 		const struct bytes bare = { path.data, path.size - 1 };
 
 		/* The pieces may lie in warm headers, which cannot be read again. */
-		if (mentions_bytes(texts, bare) ||
-		    (computed && (program->warm_notes || mentions_pieces(texts, bare))))
+		if (texts_mention(&texts->texts, bare) ||
+		    (computed &&
+		     (program->warm_notes || texts_mention_pieces(&texts->texts, bare))))
 			pinned |= pin_of(i);
 	}
 	return pinned;
@@ -166,7 +124,7 @@ void reach_find(const struct program *program, struct bytes output, struct reach
 	find_users(program, &texts, &out->clocks, &out->clock);
 	out->main_name = mentions(&texts, "__BASE_FILE__");
 	/* These take the path of whoever calls them. And only PTX can be searched. */
-	if (texts.failed || out->main_name || mentions(&texts, "__builtin_FILE") ||
+	if (out->main_name || mentions(&texts, "__builtin_FILE") ||
 	    mentions(&texts, "source_location") || program->emit > JITD_EMIT_PTX)
 		out->pinned = ALL_PINS;
 	out->in_text = out->pinned;
@@ -176,7 +134,8 @@ void reach_find(const struct program *program, struct bytes output, struct reach
 	for (const struct file *file = files_first(); file && program->makes_warm_headers;
 	     file = file->hh.next)
 		out->pinned |= file->item.kind == ITEM_FILE ? pin_of(file->item.base) : 0;
-	free(texts.all);
+	free(texts.texts.all);
+	text_fini(&texts.pins);
 }
 
 void reach_fini(struct reach *reach)

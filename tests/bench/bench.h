@@ -38,6 +38,10 @@ void time_program(const char *const *argv, struct samples *samples);
 void verdict_at_least(double ratio, double target);
 void verdict_at_most(double ratio, double target);
 
+/* A whole row of two times in milliseconds. */
+void print_row(const char *name, const char *what, struct samples *ours, struct samples *theirs,
+	       double target);
+
 /* The GPU's architecture, unless the PTX needs its own. */
 const char *bench_arch(const struct bench *bench, const char *ptx);
 struct jitd_request ptx_request(const struct bench *bench, const char *ptx);
@@ -68,3 +72,7 @@ void bench_cuda_hit(const struct bench *bench);
 void bench_cuda_burst(const struct bench *bench);
 void bench_fatbin(const struct bench *bench);
 void bench_relink(const struct bench *bench);
+void bench_cupy(const struct bench *bench);
+void bench_nvcc_hit(const struct bench *bench);
+void bench_nvcc_miss(const struct bench *bench);
+void bench_ptxas(const struct bench *bench);

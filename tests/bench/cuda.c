@@ -44,13 +44,6 @@ static void time_nvrtc(const struct bench *bench, const char *name, const char *
 		     samples);
 }
 
-static void print_row(const char *name, const char *what, struct samples *ours,
-		      struct samples *theirs, double target)
-{
-	printf("%-12s %-30s %9.1f %9.1f", name, what, median(ours) / 1000, median(theirs) / 1000);
-	verdict_at_least(median(theirs) / median(ours), target);
-}
-
 static void time_first_compiles(const struct bench *bench, const char *name)
 {
 	static unsigned daemons;

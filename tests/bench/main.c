@@ -29,6 +29,13 @@ static const struct {
 	  false, "" },
 	{ "relink", "A link after one of ten sources changed, against NVRTC and nvJitLink",
 	  bench_relink, false, "" },
+	{ "nvcc-hit", "A hit of the nvcc drop-in, against ccache and sccache", bench_nvcc_hit,
+	  false, "" },
+	{ "nvcc-miss", "A miss of the nvcc drop-in, against plain nvcc", bench_nvcc_miss, false,
+	  "" },
+	{ "ptxas", "The ptxas drop-in, and the preloaded library", bench_ptxas, false, "" },
+	{ "cupy", "A CuPy script with an empty cache of its own, with and without jitctl run",
+	  bench_cupy, true, "" },
 	{ "driver-hit",
 	  "A hit, against one in the driver's own cache, both above loading the cubin",
 	  bench_driver_hit, true, "" },
@@ -96,6 +103,13 @@ void verdict_at_least(double ratio, double target)
 void verdict_at_most(double ratio, double target)
 {
 	verdict(ratio, "at most", target, ratio <= target);
+}
+
+void print_row(const char *name, const char *what, struct samples *ours, struct samples *theirs,
+	       double target)
+{
+	printf("%-12s %-30s %9.1f %9.1f", name, what, median(ours) / 1000, median(theirs) / 1000);
+	verdict_at_least(median(theirs) / median(ours), target);
 }
 
 struct jitd_request ptx_request(const struct bench *bench, const char *ptx)

@@ -9,3 +9,4 @@ foreach name, arch : {'features': 'sm_80', 'many': 'sm_90', 'softmax': 'sm_90', 
 endforeach
 
 subdir('awkward')
+subdir('python')

@@ -8,9 +8,9 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 mkdir -p "$work/tests" "$work/lib"
-cp "$build"/{jitd,jitctl,jitd-worker,jitd-loader} "$work"
+cp "$build"/{jitd,jitctl,jitd-worker,jitd-loader,jitd-nvcc,jitd-ptxas} "$build"/libjitd-{preload,nvrtc,trace}.so "$work"
 cp -L "$build/libjitd.so.0" "$work"
-cp "$build"/tests/{gpu-load,gpu-driver,example-launch,jitd-bench,plain-nvrtc,plain-link} "$(command -v ccache)" "$work/tests"
+cp "$build"/tests/{gpu-load,gpu-driver,gpu-frameworks,example-launch,jitd-bench,plain-nvrtc,plain-link} "$(command -v ccache)" "$(command -v sccache)" "$work/tests"
 programs=("$work"/jit* "$work"/libjitd* "$work"/tests/*)
 strip "${programs[@]}"
 cp -rL "$build/tests/data" "$work/tests"
@@ -34,7 +34,7 @@ export LD_LIBRARY_PATH="$pack/lib:$pack:${CUDA_HOME:-/usr/local/cuda}/lib64${LD_
 export PATH="$pack:$pack/tests:$PATH:${CUDA_HOME:-/usr/local/cuda}/bin"
 run_tests() {
 	status=0
-	for each in gpu-load gpu-driver; do $each || status=$?; done
+	for each in gpu-load gpu-driver gpu-frameworks; do $each || status=$?; done
 	return $status
 }
 case ${1:-all} in

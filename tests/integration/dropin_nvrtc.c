@@ -267,7 +267,7 @@ START_TEST(another_release_is_served_by_itself)
 	static const char *const releases[][2] = { { "13.2", "13" },
 						   { "12.9", "12" },
 						   { "12.4", "12" } };
-	const char *folder = format("%s/%s", OTHER_NVRTCS, releases[_i][0]);
+	const char *folder = format("%s/nvrtc-%s", OTHER_RELEASES, releases[_i][0]);
 	const char *half = "-arch=sm_80 -I. -I" NVRTC_HEADERS;
 
 	begin("");

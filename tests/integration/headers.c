@@ -7,24 +7,7 @@
 
 #include "client/lib/answer.h"
 #include "tests/support/raw.h"
-#include "tests/support/test.h"
-
-static void put(const char *path, const char *text)
-{
-	write_file(path, bytes_of(text));
-}
-
-/* Enough text to be worth warm headers. */
-static const char *padding(void)
-{
-	return format("//%70000s\n", "");
-}
-
-/* Until then a file is read at each look-up, and afterwards its stamp stands for it. */
-static void let_stamps_settle(void)
-{
-	sleep_ms(3100);
-}
+#include "tests/support/tree.h"
 
 /* A client whose answers the test gives one at a time. */
 struct caller {
@@ -59,7 +42,7 @@ static void answer(struct caller *caller)
 
 	wire_init(&wire);
 	answer_question(&wire, caller->raw.last,
-			&(struct jitd_request){ .source = "", .language = JITD_CUDA }, NULL);
+			&(struct jitd_request){ .source = "", .language = JITD_CUDA }, NULL, NULL);
 	raw_send_bytes(&caller->raw, text_bytes(&wire.unsent));
 	wire_close(&wire, false);
 }
@@ -85,39 +68,6 @@ static const char *cache_of(const struct caller *caller)
 static const char value_source[] =
 	"#include \"value.h\"\n__global__ void k(int *p) { *p = VALUE; }\n";
 
-static const char *const tree_source =
-	"#include \"first.h\"\n#include <lib/deep.h>\n#include <link.h>\n#include <twin.h>\n"
-	"#if __has_include(<optional.h>)\n#include <optional.h>\n#else\n#define OPTIONAL "
-	"0\n#endif\n"
-	"__device__ int salt = %u;\nconstexpr int later[] = {\n#include \"late.h\"\n};\n"
-	"__global__ void k(int *p) { p[0] = FIRST; p[1] = DEEP; p[2] = LINK; p[3] = OPTIONAL; p[4] "
-	"= later[0]; p[5] = AGAIN; }\n";
-
-static void put_value(const char *path, const char *macro)
-{
-	put(path, format("#undef %s\n#define %s %u\n", macro, macro, 10 + random_below(3)));
-}
-
-static void toggle(const char *path, const char *macro)
-{
-	if (unlink(path) < 0)
-		put_value(path, macro);
-}
-
-static void plant_tree(void)
-{
-	put("src/k.cu", format(tree_source, 0));
-	put("src/first.h", format("%s#include <once.h>\n#include <value.h>\n", padding()));
-	put("src/late.h", "10");
-	put("far/once.h", "#pragma once\n#ifdef AGAIN\n#undef AGAIN\n#define AGAIN "
-			  "2\n#else\n#define AGAIN 1\n#endif\n");
-	put_value("far/value.h", "FIRST");
-	put_value("far/lib/deep.h", "DEEP");
-	put("one.h", "#define LINK 1\n");
-	put("two.h", "#define LINK 2\n");
-	assert_exit(run("mkdir near; ln -s ../one.h far/link.h; ln -s once.h far/twin.h"), 0);
-}
-
 /* Changes the file as soon as its bytes have gone to the compiler, or just before. */
 static void edit_during_a_compile(void)
 {
@@ -134,57 +84,21 @@ static void edit_during_a_compile(void)
 	do {
 		poll(&(struct pollfd){ .fd = jitd_queue_fd(queue), .events = POLLIN }, 1, -1);
 		put("src/late.h", format("%u", 10 + random_below(3)));
-		put_value("far/value.h", "FIRST");
+		tree_put_value("far/value.h", "FIRST");
 	} while (jitd_queue_dispatch(queue) > 0);
 	jitd_queue_free(queue);
 	jitd_client_free(client);
 }
 
-static void change_something(void)
+static void compare_once(void)
 {
-	switch (random_below(10)) {
-	case 0:
-		run("cp -p far/value.h old; printf '#undef FIRST\\n#define FIRST %u\\n' 1<> "
-		    "far/value.h; touch -r old far/value.h",
-		    10 + random_below(3));
-		break;
-	case 1:
-		toggle("near/value.h", "FIRST");
-		break;
-	case 2:
-		toggle("near/lib/deep.h", "DEEP");
-		rmdir("near/lib");
-		break;
-	case 3:
-		toggle(random_below(2) ? "near/optional.h" : "far/optional.h", "OPTIONAL");
-		break;
-	case 4:
-		run("ln -sfn ../%s far/link.h", random_below(2) ? "one.h" : "two.h");
-		break;
-	case 5:
-		run("rm far/twin.h; %s once.h far/twin.h",
-		    random_below(2) ? "ln -s" : "cd far && cp once.h twin.h && exit; :");
-		break;
-	case 6:
-		put("src/late.h", format("%u", 10 + random_below(3)));
-		break;
-	case 7:
-		run("mv far/lib far/gone");
-		compare_with_nvrtc("src/k.cu", "-arch=sm_90 -Inear -Ifar");
-		run("mv far/gone far/lib");
-		break;
-	case 8:
-		edit_during_a_compile();
-		break;
-	default:
-		put("src/k.cu", format(tree_source, random_below(3)));
-	}
+	compare_with_nvrtc("src/k.cu", "-arch=sm_90 -Inear -Ifar");
 }
 
 START_TEST(random_changes_to_a_tree_are_all_seen)
 {
 	random_seed(11 + (uint64_t)_i);
-	plant_tree();
+	tree_plant();
 	daemon_start(_i ? "--set cache.memory=0" : "");
 	for (int step = 0; step < 70; step++) {
 		if (step % 35 == 1)
@@ -193,7 +107,7 @@ START_TEST(random_changes_to_a_tree_are_all_seen)
 			ck_assert_ptr_nonnull(
 				compare_with_nvrtc("src/k.cu", "-arch=sm_90 -Inear -Ifar"));
 		await_warm_headers();
-		change_something();
+		tree_change(compare_once, edit_during_a_compile);
 	}
 	ck_assert_int_ge(daemon_stat("hits"), 70);
 	ck_assert_int_gt(daemon_stat("warm_uses"), 0);

@@ -4,6 +4,8 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "protocol/digest.h"
 
@@ -97,6 +99,27 @@ const char *compare_with_nvrtc(const char *source, const char *flags)
 	ck_assert_msg(strcmp(machine_code("ours.cubin"), machine_code("theirs.cubin")) == 0,
 		      "other code than NVRTC with %s", flags);
 	return machine_code("ours.cubin");
+}
+
+bool invite_users(void)
+{
+	if (geteuid() != 0) {
+		puts("a part is left out: only root can act as other users");
+		return false;
+	}
+	/* The build folder may be closed to them. */
+	assert_exit(run("chmod 777 . && mkdir -m 755 bin && cd '%s' && cp jitctl jitd-nvcc "
+			"jitd-ptxas libjitd-*.so ~/bin && chmod 755 ~/bin/*",
+			build_folder()),
+		    0);
+	umask(0);
+	return true;
+}
+
+const char *as_user(unsigned user)
+{
+	return format("setpriv --reuid %u --regid %u --clear-groups env PATH=\"$HOME/bin:$PATH\"",
+		      user, user);
 }
 
 pid_t freeze_worker(void)

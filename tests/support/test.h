@@ -47,5 +47,11 @@ const char *machine_code(const char *cubin_path);
 /* Requires the code and log of a plain NVRTC call. Returns the code, or NULL if both fail. */
 const char *compare_with_nvrtc(const char *source, const char *flags);
 
+/*
+ * Lets two other users, 61001 and 61002, into the test's folder and to the next daemon. False
+ * unless this is root. A line of shell that follows as_user() runs as one of them.
+ */
+bool invite_users(void);
+const char *as_user(unsigned user);
 /* Stops the PTX worker, so that the next job stays running until it gets SIGCONT. */
 pid_t freeze_worker(void);

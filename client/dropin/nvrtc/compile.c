@@ -161,17 +161,11 @@ static struct jitd_result *ask(struct session *session, const struct program *pr
 static void report(struct session *session, const struct obstacle *obstacle)
 {
 	static atomic_bool warned;
-	struct text line = { 0 };
 
 	if (session && clock_us() >= paused_until)
-		dropin_count(session, obstacle->reason);
-	if (dropin_is_strict() || atomic_exchange(&warned, true))
-		return;
-	text_add(&line, "jitd: NVRTC runs uncached: ");
-	text_add_printable(&line, bytes_of(obstacle->error.message), "");
-	text_add(&line, "\n");
-	io_write_all(STDERR_FILENO, text_bytes(&line));
-	text_fini(&line);
+		dropin_count(session, obstacle);
+	if (!dropin_is_strict() && !atomic_exchange(&warned, true))
+		dropin_warn("NVRTC", obstacle);
 }
 
 struct jitd_result *program_compile(const struct program *program, nvrtcCompileProgram_type *real,

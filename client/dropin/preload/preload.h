@@ -4,6 +4,9 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
+/* Set for a real tool that a drop-in runs. Nothing under it goes to jitd again. */
+#define INSIDE_VARIABLE "JITD_INSIDE"
+
 typedef void *dlsym_type(void *handle, const char *name);
 
 /* The C library's own. */

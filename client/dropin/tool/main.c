@@ -1,0 +1,7 @@
+/* jitd-nvcc and jitd-ptxas. The build sets TOOL. */
+#include "client/dropin/tool/tool.h"
+
+int main(int argc, char **argv)
+{
+	return argc > 0 ? tool_main(&TOOL, argv + 1, NULL) : 1;
+}

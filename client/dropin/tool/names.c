@@ -1,0 +1,169 @@
+#include "client/dropin/tool/names.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client/dropin/which.h"
+#include "protocol/places.h"
+
+/* A folder is also asked about without its last slash. */
+static unsigned base_of(const struct folders *folders, const char *path)
+{
+	struct path folder;
+
+	return path_format(&folder, "%s/", path) ? folders_base_of(folders, bytes_of(folder.text))
+						 : BASE_NONE;
+}
+
+void names_add_path(const struct folders *folders, const char *path, struct text *out)
+{
+	const unsigned base = base_of(folders, path);
+	const size_t size = folders_prefix(folders, base).size;
+
+	if (base == BASE_NONE)
+		text_format(out, "%s%s", *path == '/' ? "" : "./", path);
+	else
+		text_format(out, "@%u/%s", base, strlen(path) < size ? "" : path + size);
+}
+
+static const char *path_of(const struct folders *folders, const char *name, struct path *room)
+{
+	char *end;
+
+	if (*name != '@')
+		return name;
+
+	const struct bytes base = folders_prefix(folders, (unsigned)strtoul(name + 1, &end, 10));
+	const size_t size = *end ? strlen(end + 1) : PATH_MAX;
+
+	if (!base.size || base.size + size >= PATH_MAX)
+		return "";
+	memcpy(mempcpy(room->text, base.data, base.size), end + 1, size + 1);
+	return room->text;
+}
+
+static struct fact fact_about(const char *text)
+{
+	return text ? (struct fact){ FACT_FILE, true, .digest = digest_of(bytes_of(text)) }
+		    : (struct fact){ 0 };
+}
+
+static bool is_program(const char *path)
+{
+	return fact_look(path).kind == FACT_FILE && access(path, X_OK) == 0;
+}
+
+bool find_program(const char *name, char out[PATH_MAX])
+{
+	return which(name, getenv("PATH"), is_program, out);
+}
+
+static int by_name(const struct dirent **a, const struct dirent **b)
+{
+	return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static struct fact look_at_listing(const char *path)
+{
+	struct dirent **entries;
+	const int count = scandir(path, &entries, NULL, by_name);
+	struct hasher hasher;
+
+	if (count < 0)
+		return (struct fact){ 0 };
+	hasher_init(&hasher);
+	for (int i = 0; i < count; i++) {
+		hasher_add(&hasher, "name", bytes_of(entries[i]->d_name));
+		free(entries[i]);
+	}
+	free(entries);
+	return (struct fact){ FACT_FILE, true, .digest = hasher_finish(&hasher) };
+}
+
+static struct fact look_at_true_path(const struct folders *folders, const char *path)
+{
+	struct text name = { 0 };
+	struct path found;
+
+	if (realpath(path, found.text))
+		names_add_path(folders, found.text, &name);
+
+	const struct fact fact = fact_about(name.data);
+
+	text_fini(&name);
+	return fact;
+}
+
+struct fact names_look(void *folders, struct looker *looker, const char *name, bool with_digest)
+{
+	struct path room;
+	struct path found;
+	ssize_t size;
+
+	switch (*name) {
+	case '=':
+		return fact_about(getenv(name + 1));
+	case '?':
+		return fact_about(find_program(name + 1, found.text) ? found.text : NULL);
+	case '#':
+		return fact_about(
+			name[1] == '.'
+				? getcwd(found.text, PATH_MAX)
+				: folders_prefix(folders, (unsigned)strtoul(name + 1, NULL, 10))
+					  .data);
+	case '*':
+		return look_at_listing(path_of(folders, name + 1, &room));
+	case '!':
+		return look_at_true_path(folders, path_of(folders, name + 1, &room));
+	case '>':
+		size = readlink(path_of(folders, name + 1, &room), found.text, PATH_MAX - 1);
+		found.text[size > 0 ? size : 0] = '\0';
+		return fact_about(size > 0 ? found.text : NULL);
+	default:
+		return looker_fact_of(looker, path_of(folders, name, &room), with_digest);
+	}
+}
+
+/* One pass for each base. Bases do not lie in each other, so their order does not matter. */
+static void exchange(const struct folders *folders, struct bytes text, bool to_marks,
+		     bool is_escaped, struct text *out)
+{
+	struct text now = { 0 };
+
+	text_add_bytes(&now, text);
+	for (unsigned i = 0; i < folders->count && text.size; i++) {
+		struct text spelled = { 0 };
+		struct text next = { .failed = now.failed };
+		char mark[16];
+
+		if (folders->all[i].base != i)
+			continue;
+		snprintf(mark, sizeof(mark), "%c%u%c", BASE_MARK, i, BASE_MARK);
+		text_add_replacing(&spelled, folders_prefix(folders, i), " ",
+				   is_escaped ? "\\ " : " ");
+		text_add_replacing(&next, text_bytes(&now), to_marks ? text_string(&spelled) : mark,
+				   to_marks ? mark : text_string(&spelled));
+		next.failed |= spelled.failed;
+		text_fini(&spelled);
+		text_fini(&now);
+		now = next;
+	}
+	text_add_bytes(out, text_bytes(&now));
+	out->failed |= now.failed;
+	text_fini(&now);
+}
+
+void names_exchange(const struct folders *folders, struct bytes text, bool to_marks,
+		    bool is_depfile, struct text *out)
+{
+	/* nvcc puts a backslash before a space in a dependency, and not in the target. */
+	const char *split = is_depfile ? bytes_find(text, " : ") : NULL;
+	const char *end = text.data + text.size;
+
+	exchange(folders, bytes_between(text.data, split ? split : end), to_marks, false, out);
+	if (split)
+		exchange(folders, bytes_between(split, end), to_marks, true, out);
+}

@@ -1,0 +1,27 @@
+/*
+ * The names under which a traced job tells the daemon what its result depends on. The daemon only
+ * compares what is answered for them. A name is a PATH, or one of these:
+ *
+ *   =NAME   a variable            ?NAME   the program of that name on PATH
+ *   *PATH   a folder's listing    >PATH   a link's text        !PATH   a folder's true path
+ *   #N      where a base lies     #.      the working folder
+ *
+ * A PATH is absolute, or "./" and a relative one, or "@N/" and one under base N.
+ */
+#pragma once
+
+#include <limits.h>
+
+#include "protocol/facts.h"
+#include "protocol/folders.h"
+
+/* Appends the PATH for a path. */
+void names_add_path(const struct folders *folders, const char *path, struct text *out);
+/* What is true of a name now. `folders` is the context. */
+struct fact names_look(void *folders, struct looker *looker, const char *name, bool with_digest);
+/* Puts marks in the place of the bases in what a tool printed, or this call's bases in their place.
+ */
+void names_exchange(const struct folders *folders, struct bytes text, bool to_marks,
+		    bool is_depfile, struct text *out);
+/* The program that execvp() would run. */
+bool find_program(const char *name, char out[PATH_MAX]);

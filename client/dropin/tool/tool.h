@@ -1,0 +1,55 @@
+/* One call of a compiler as a client-run job: all that the ptxas and nvcc drop-ins share. */
+#pragma once
+
+#include "client/dropin/tool/evidence.h"
+
+/* Where the tool's output would differ if the call were made elsewhere. */
+struct reach {
+	pins pinned;
+	bool working_folder;
+};
+
+struct tool_call {
+	const struct tool *tool;
+	char **argv; /* the real tool's path, and the arguments as they came */
+	char program[PATH_MAX];
+	struct session *session;
+
+	/* What `read` finds. */
+	const char *source, *output, *depfile; /* the last may be NULL */
+	struct text words;                     /* owns these three if the arguments do not */
+	struct folders folders;                /* the places that may move; not yet settled */
+	struct text fixed; /* the words that are in the key as they are, each with a NUL */
+	struct digest source_digest;
+
+	struct traced traced;
+	bool has_run;
+	struct obstacle unshared; /* why its own run was not stored */
+};
+
+struct tool {
+	const char *name, *variable;
+	int failure; /* its exit status after an error */
+	/* Reads the arguments. Fails for a call that is not one compile into one file. */
+	int (*read)(struct tool_call *call, struct obstacle *obstacle);
+	/* May be NULL. Serves the call without running the tool, if it can. */
+	bool (*shortcut)(struct tool_call *call);
+	/* May be NULL. Adds what the intermediate files and the programs' arguments show. */
+	void (*find_reach)(const struct tool_call *call, const struct evidence *evidence,
+			   struct reach *reach);
+};
+
+extern const struct tool nvcc_tool, ptxas_tool;
+
+/*
+ * The drop-in's main(). If the first argument is the tool, as for a launcher, that one is the real
+ * tool; otherwise that of the tool's variable, PATH or the usual toolkit.
+ */
+int tool_main(const struct tool *tool, char **arguments, const char *socket);
+/* Writes an output as the tool would have. */
+bool tool_write(const char *path, struct bytes bytes);
+bool is_regular_file(const char *path);
+
+/* nvcc_reach.c */
+void nvcc_find_reach(const struct tool_call *call, const struct evidence *evidence,
+		     struct reach *reach);

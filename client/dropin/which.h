@@ -1,0 +1,34 @@
+/* execvp()'s search. It allocates nothing, since preloaded code runs it between vfork() and exec.
+ */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <string.h>
+
+/* Tries each place of `name` on `path`, which may be NULL, until `take` is true. That one is in
+ * `out`. */
+static inline bool which(const char *name, const char *path, bool (*take)(const char *candidate),
+			 char out[PATH_MAX])
+{
+	const size_t size = strlen(name);
+
+	for (const char *at = strchr(name, '/') ? ""
+			      : path            ? path
+						: "/bin:/usr/bin",
+			*end;
+	     at; at = *end ? end + 1 : NULL) {
+		end = strchrnul(at, ':');
+
+		const size_t length = (size_t)(end - at);
+
+		if (length + size + 2 > PATH_MAX)
+			continue;
+		memcpy(out, at, length);
+		out[length] = '/';
+		memcpy(out + length + (length > 0), name, size + 1);
+		if (take(out))
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,152 @@
+/* What the drop-ins cost, beside the tools that they stand for and other caches. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "tests/bench/bench.h"
+
+/* The script times itself, from when CuPy is imported and has its context. */
+static void time_cupy(const char *prefix, struct samples samples[2])
+{
+	const double start = now_us();
+	const struct ran ran = run("CUPY_CACHE_DIR=$(mktemp -d cupy.XXXXXX) "
+				   "CUDA_CACHE_PATH=$(mktemp -d $PWD/nv.XXXXXX) %s python3 %s",
+				   prefix, data_path("python/cupy_kernels.py"));
+
+	sample(&samples[0], start);
+	REQUIRE(ran.status == 0);
+	sample(&samples[1], now_us() - 1e6 * strtod(ran.err, NULL));
+}
+
+void bench_cupy(const struct bench *bench)
+{
+	static struct samples plain[2], cold[2], warm[2];
+	long long kernels = 0;
+
+	(void)bench;
+	for (int i = 0; i < 3; i++) {
+		time_cupy("", plain);
+		daemon_stop();
+		daemon_start(format("--cache-dir cupy-%d", i));
+		time_cupy("JITD_STRICT=1 jitctl run", cold);
+		await_warm_headers();
+		kernels = daemon_stat("compiles");
+		printf("%lld compiles, %lld on warm headers\n", kernels, daemon_stat("warm_uses"));
+		time_cupy("JITD_STRICT=1 jitctl run", warm);
+	}
+	printf("%-43s %9s %9s\n", "", "jitd ms", "plain ms");
+	for (int i = 0; i < 2; i++) {
+		print_row(i ? "its work" : "the process", "an empty daemon", &cold[i], &plain[i],
+			  2);
+		print_row(i ? "its work" : "the process", "a warm daemon", &warm[i], &plain[i], 10);
+	}
+	daemon_stop();
+	daemon_start("--cache-dir cupy-eight");
+	REQUIRE(run("for i in 1 2 3 4 5 6 7 8; do CUPY_CACHE_DIR=eight$i jitctl run python3 %s & "
+		    "done; wait",
+		    data_path("python/cupy_kernels.py"))
+			.status == 0);
+	printf("eight copies at once: %lld requests, %lld compiles\n", daemon_stat("requests"),
+	       daemon_stat("compiles"));
+	REQUIRE(daemon_stat("compiles") == kernels);
+}
+
+static void time_nvcc(const struct bench *bench, const char *launcher, const char *name,
+		      struct samples *samples)
+{
+	const char *const argv[] = { launcher,
+				     "nvcc",
+				     "-c",
+				     name,
+				     "-o",
+				     "out.o",
+				     format("-arch=sm_%u", bench->capability),
+				     strcmp(name, "gemm.cu") == 0
+					     ? format("-I%s", data_path("cutlass"))
+					     : NULL,
+				     NULL };
+
+	time_program(argv + !launcher, samples);
+}
+
+void bench_nvcc_hit(const struct bench *bench)
+{
+	static const char *const names[] = { "saxpy.cu", "sort.cu", "gemm.cu" };
+
+	setenv("CCACHE_DIR", format("%s/ccache-nvcc", getenv("HOME")), 1);
+	setenv("SCCACHE_DIR", format("%s/sccache", getenv("HOME")), 1);
+	for (size_t n = 0; n < COUNT(names); n++)
+		write_file(names[n], read_file(data_path(names[n])));
+	/* The caches distrust files that are new. */
+	sleep_ms(3100);
+	printf("%-43s %9s %9s\n", "", "jitd ms", "peer ms");
+	for (size_t n = 0; n < COUNT(names); n++) {
+		static struct samples ours, ccache, sccache;
+
+		ours.count = ccache.count = sccache.count = 0;
+		for (int i = 0; i < 101; i++) {
+			time_nvcc(bench, "jitctl", names[n], &ours);
+			time_nvcc(bench, "ccache", names[n], &ccache);
+		}
+		for (int i = 0; i < 7; i++)
+			time_nvcc(bench, "sccache", names[n], &sccache);
+		print_row(names[n], "a hit, against ccache", &ours, &ccache, 2);
+		print_row(names[n], "a hit, against sccache", &ours, &sccache, 50);
+	}
+	REQUIRE(daemon_stat("hits") == 300);
+	printf("%s", run("ccache --version | head -1; sccache --version; sccache --stop-server | "
+			 "grep 'Cache hits  '")
+			     .out);
+}
+
+void bench_nvcc_miss(const struct bench *bench)
+{
+	static const char *const names[] = { "saxpy.cu", "sort.cu", "gemm.cu" };
+
+	printf("%-43s %9s %9s\n", "", "jitd ms", "nvcc ms");
+	for (size_t n = 0; n < COUNT(names); n++) {
+		static struct samples ours, theirs;
+
+		ours.count = theirs.count = 0;
+		for (int i = 0; i < 7; i++) {
+			write_file(names[n], bytes_of(unseen(read_file(data_path(names[n])).data)));
+			time_nvcc(bench, i % 2 ? "jitctl" : NULL, names[n],
+				  i % 2 ? &ours : &theirs);
+			time_nvcc(bench, i % 2 ? NULL : "jitctl", names[n],
+				  i % 2 ? &theirs : &ours);
+		}
+		print_row(names[n], "a miss", &ours, &theirs, n ? 1 / 1.03 : 0);
+	}
+	REQUIRE(daemon_stat("disk_entries") == 42);
+}
+
+void bench_ptxas(const struct bench *bench)
+{
+	static struct samples ours, theirs;
+
+	printf("%-43s %9s %9s\n", "", "jitd ms", "plain ms");
+	for (size_t n = 0; n < bench->input_count; n += bench->input_count / 3 + 1) {
+		const struct input *input = &bench->inputs[n];
+		const char *arch = format("-arch=%s", bench_arch(bench, input->ptx.data));
+
+		ours.count = theirs.count = 0;
+		for (int i = 0; i < 11; i++) {
+			time_program((const char *[]){ "jitd-ptxas", "-lineinfo", "-v", arch,
+						       input->path, "-o", "out", NULL },
+				     &ours);
+			time_program((const char *[]){ "ptxas", "-lineinfo", "-v", arch,
+						       input->path, "-o", "out", NULL },
+				     &theirs);
+		}
+		print_row(format("%.1f KB", (double)input->ptx.size / 1000), "a ptxas hit", &ours,
+			  &theirs, 0);
+	}
+	ours.count = theirs.count = 0;
+	for (int i = 0; i < 500; i++) {
+		setenv("LD_PRELOAD", format("%s/libjitd-preload.so", build_folder()), 1);
+		time_program((const char *[]){ "/bin/true", NULL }, &ours);
+		unsetenv("LD_PRELOAD");
+		time_program((const char *[]){ "/bin/true", NULL }, &theirs);
+	}
+	printf("a process that never compiles starts %.0f us later\n",
+	       median(&ours) - median(&theirs));
+}

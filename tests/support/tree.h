@@ -1,0 +1,15 @@
+/* A source tree, and every kind of change to it that a cache must notice. */
+#pragma once
+
+#include "tests/support/test.h"
+
+void put(const char *path, const char *text);
+const char *padding(void);
+void let_stamps_settle(void);
+
+/* The pattern of src/k.cu, which takes a number. It compiles with -Inear -Ifar. */
+extern const char *const tree_source;
+void tree_plant(void);
+void tree_put_value(const char *path, const char *macro);
+/* Makes one random change. `compare` is called while the tree does not compile. */
+void tree_change(void (*compare)(void), void (*edit_during_a_compile)(void));
