@@ -32,7 +32,7 @@ tool_core = declare_dependency(
     dependencies: [protocol, libelf]))
 
 worker_sources = files(
-  'worker/files.c', 'worker/frontend.c', 'worker/host.c', 'worker/macros.c', 'worker/main.c',
+  'worker/files.c', 'worker/frontend.c', 'worker/heap.c', 'worker/host.c', 'worker/macros.c', 'worker/main.c',
   'worker/occupancy.c', 'worker/ptx.c', 'worker/ptx_log.c', 'worker/reach.c',
   'worker/source_text.c', 'worker/toolkit.c', 'worker/translate.c',
   'worker/binary.c', 'worker/library.c', 'worker/link.c', 'worker/pack.c')
@@ -40,7 +40,7 @@ worker_dependencies = [tool_core, cuda_headers, threads, dependency('libzstd'), 
 # Without relocations, 5 MB of the compiler's tables stay clean pages that all workers share.
 worker_link_args = [cuda['libnvptxcompiler_static.a'], '-lm', '-no-pie', '-Wl,--wrap=sysconf']
 # NVRTC must find the worker's own versions of these.
-foreach name : ['fopen', 'fopen64', '__xstat', '_IO_getc', 'getcwd', 'mkstemp', 'ctime']
+foreach name : ['fopen', 'fopen64', '__xstat', '_IO_getc', 'getcwd', 'mkstemp', 'mmap', 'ctime']
   worker_link_args += '-Wl,--export-dynamic-symbol=' + name
 endforeach
 

@@ -4,49 +4,62 @@
 
 #include "tests/bench/bench.h"
 
-/* The script times itself, from when CuPy is imported and has its context. */
-static void time_cupy(const char *prefix, struct samples samples[2])
+/* The script also times itself, from when CuPy is imported and has its context. */
+static void time_cupy(const char *prefix, const char *types, struct samples samples[2])
 {
 	const double start = now_us();
-	const struct ran ran = run("CUPY_CACHE_DIR=$(mktemp -d cupy.XXXXXX) "
-				   "CUDA_CACHE_PATH=$(mktemp -d $PWD/nv.XXXXXX) %s python3 %s",
-				   prefix, data_path("python/cupy_kernels.py"));
+	const struct ran ran = run("CUPY_CACHE_DIR=$(mktemp -d cupy.XXXXXX) CUDA_CACHE_PATH=$(mktemp -d $PWD/nv.XXXXXX) %s python3 %s %s",
+				   prefix, data_path("python/cupy_kernels.py"), types);
 
 	sample(&samples[0], start);
 	REQUIRE(ran.status == 0);
 	sample(&samples[1], now_us() - 1e6 * strtod(ran.err, NULL));
 }
 
+static void restart_empty(void)
+{
+	static unsigned daemons;
+
+	daemon_stop();
+	daemon_start(format("--cache-dir cupy-%u", daemons++));
+}
+
+static long long time_types(const char *types)
+{
+	static struct samples times[4][2];
+
+	memset(times, 0, sizeof(times));
+	time_cupy("CUPY_CACHE_DIR=kept", types, times[0]);
+	memset(times, 0, sizeof(times));
+	for (int i = 0; i < 3; i++) {
+		time_cupy("", types, times[0]);
+		restart_empty();
+		time_cupy("JITD_STRICT=1 jitctl run", types, times[1]);
+		await_warm_headers();
+		time_cupy("JITD_STRICT=1 jitctl run", types, times[2]);
+		time_cupy("CUPY_CACHE_DIR=kept", types, times[3]);
+	}
+	printf("%s: %lld compiles, %lld on warm headers\n", types, daemon_stat("compiles"), daemon_stat("warm_uses"));
+	for (int i = 0; i < 2; i++) {
+		print_row(i ? "its work" : "the process", "an empty daemon", &times[1][i], &times[0][i], 2);
+		print_row(i ? "its work" : "the process", "a warm daemon", &times[2][i], &times[0][i], 10);
+		print_row(i ? "its work" : "the process", "the floor: CuPy's own cache", &times[3][i], &times[0][i], 0);
+	}
+	return daemon_stat("compiles");
+}
+
 void bench_cupy(const struct bench *bench)
 {
-	static struct samples plain[2], cold[2], warm[2];
-	long long kernels = 0;
-
 	(void)bench;
-	for (int i = 0; i < 3; i++) {
-		time_cupy("", plain);
-		daemon_stop();
-		daemon_start(format("--cache-dir cupy-%d", i));
-		time_cupy("JITD_STRICT=1 jitctl run", cold);
-		await_warm_headers();
-		kernels = daemon_stat("compiles");
-		printf("%lld compiles, %lld on warm headers\n", kernels, daemon_stat("warm_uses"));
-		time_cupy("JITD_STRICT=1 jitctl run", warm);
-	}
-	printf("%-43s %9s %9s\n", "", "jitd ms", "plain ms");
-	for (int i = 0; i < 2; i++) {
-		print_row(i ? "its work" : "the process", "an empty daemon", &cold[i], &plain[i],
-			  2);
-		print_row(i ? "its work" : "the process", "a warm daemon", &warm[i], &plain[i], 10);
-	}
-	daemon_stop();
-	daemon_start("--cache-dir cupy-eight");
-	REQUIRE(run("for i in 1 2 3 4 5 6 7 8; do CUPY_CACHE_DIR=eight$i jitctl run python3 %s & "
-		    "done; wait",
-		    data_path("python/cupy_kernels.py"))
-			.status == 0);
-	printf("eight copies at once: %lld requests, %lld compiles\n", daemon_stat("requests"),
-	       daemon_stat("compiles"));
+	printf("%-43s %9s %9s\n", "", "ms", "plain ms");
+	time_types("float16 float32");
+
+	const long long kernels = time_types("float32 float64");
+
+	restart_empty();
+	REQUIRE(run("for i in 1 2 3 4 5 6 7 8; do CUPY_CACHE_DIR=eight$i jitctl run python3 %s & done; wait",
+		    data_path("python/cupy_kernels.py")).status == 0);
+	printf("eight copies at once: %lld requests, %lld compiles\n", daemon_stat("requests"), daemon_stat("compiles"));
 	REQUIRE(daemon_stat("compiles") == kernels);
 }
 
