@@ -94,6 +94,8 @@ ptx_builds = run_command('grep', '-aohm1', 'V[0-9]*[.][0-9]*[.][0-9]*', cuda['pt
                          check: false).stdout().split()
 config.set_quoted('PTXAS_SHA256', ptx_builds.length() < 2 or ptx_builds[0] != ptx_builds[-1] ? '' :
                   run_command('sha256sum', files(cuda['ptxas']), check: true).stdout().split()[0])
+microhttpd = dependency('libmicrohttpd', required: false)
+config.set10('HAS_MICROHTTPD', microhttpd.found())
 configure_file(output: 'config.h', configuration: config)
 
 # --- Libraries and programs. All land at the top of the build folder. ---
@@ -147,6 +149,8 @@ foreach name : ['jitdConfig.cmake', 'jitdConfigVersion.cmake']
                  configuration: places + {'VERSION': meson.project_version()},
                  install_dir: get_option('libdir') / 'cmake/jitd')
 endforeach
+
+subdir('systemd')
 
 check = dependency('check', required: get_option('tests'))
 if check.found()

@@ -7,7 +7,7 @@ client_core = declare_dependency(dependencies: protocol, link_with: client_libra
 libjitd_map = meson.current_source_dir() / 'lib/libjitd.map'
 
 jitctl_sources = files(
-  'jitctl/c_array.c', 'jitctl/command.c', 'jitctl/compile.c', 'jitctl/depfile.c', 'jitctl/kernel.c', 'jitctl/key.c', 'jitctl/link.c', 'jitctl/load.c',
+  'jitctl/c_array.c', 'jitctl/command.c', 'jitctl/compile.c', 'jitctl/config.c', 'jitctl/depfile.c', 'jitctl/kernel.c', 'jitctl/key.c', 'jitctl/link.c', 'jitctl/load.c',
   'jitctl/main.c', 'jitctl/options.c', 'jitctl/nvcc.c', 'jitctl/run.c', 'jitctl/stats.c', 'jitctl/status.c', 'jitctl/stop.c')
 
 dropin_core = declare_dependency(

@@ -107,6 +107,8 @@ static void on_read(uv_stream_t *handle, ssize_t count, const uv_buf_t *buffer)
 		status = FAIL(&err, JITD_INVALID, "the stream ended inside an attachment");
 	if (status < 0 || count < 0)
 		end(channel, status < 0 ? &err : NULL);
+	if (channel->ops->moved)
+		channel->ops->moved(channel);
 }
 
 void channel_start(struct channel *channel)
@@ -116,12 +118,27 @@ void channel_start(struct channel *channel)
 		channel_close(channel);
 }
 
+void channel_pause(struct channel *channel, bool paused)
+{
+	if (paused == channel->paused || channel->ended || channel->closing)
+		return;
+	channel->paused = paused;
+	if (paused)
+		uv_read_stop(stream(channel));
+	else if (uv_read_start(stream(channel), on_allocate, on_read) < 0)
+		channel_close(channel);
+}
+
 static void on_written(uv_write_t *request, int status)
 {
 	struct pending_write *write = (struct pending_write *)request;
 
+	struct channel *channel = (struct channel *)request->handle;
+
 	if (status < 0)
-		channel_close((struct channel *)request->handle);
+		channel_close(channel);
+	else if (channel->ops->moved)
+		channel->ops->moved(channel);
 	blob_unref(write->owner);
 	free(write);
 }

@@ -14,6 +14,8 @@ struct channel_ops {
 	void (*ended)(struct channel *channel, const struct error *err);
 	/* The last call: the channel's memory may go. */
 	void (*closed)(struct channel *channel);
+	/* May be NULL. What it holds may have changed. */
+	void (*moved)(struct channel *channel);
 };
 
 struct channel {
@@ -21,7 +23,7 @@ struct channel {
 	struct reader reader;
 	const struct channel_ops *ops;
 	uint64_t heard_at;
-	bool ended, closing;
+	bool ended, closing, paused;
 };
 
 void channel_init(struct channel *channel, const struct channel_ops *ops, size_t max_line,
@@ -34,6 +36,8 @@ void channel_start(struct channel *channel);
 void channel_send(struct channel *channel, const struct text *line, const struct slice *attachments,
 		  size_t count);
 
+/* Stops or resumes reading. */
+void channel_pause(struct channel *channel, bool paused);
 /* Whether the other end is gone, and has not just finished sending. */
 bool channel_hung_up(const struct channel *channel);
 

@@ -15,6 +15,7 @@
 	X(warm_uses, "Compiles on warm headers")                          \
 	X(warm_builds, "Sets of warm headers that were begun")            \
 	X(loads, "Binaries that the loader was given")                    \
+	X(refused, "Connections past limits.connections")                 \
 	X(crashes, "Workers that died during a job")                      \
 	X(timeouts, "Jobs stopped by jobs.timeout")                       \
 	X(memory_kills, "Jobs stopped by jobs.memory")
@@ -27,5 +28,3 @@ struct counters {
 };
 
 extern struct counters counters;
-
-void counters_write_json(struct text *out);

@@ -19,7 +19,9 @@
 #include "daemon/jobs/pool.h"
 #include "daemon/log.h"
 #include "daemon/server/connection.h"
+#include "daemon/server/metrics.h"
 #include "daemon/server/server.h"
+#include "daemon/service.h"
 #include "daemon/settings.h"
 #include "daemon/stages/gpus.h"
 #include "protocol/io.h"
@@ -35,14 +37,20 @@ static const char usage[] =
 	"  --on-demand         run as the user's own daemon: go to the background once listening,\n"
 	"                      log to jitd.log in the cache folder, and exit after 15 idle "
 	"minutes\n"
+	"  --print-config      print a settings file with each default, as a comment\n"
 	"  --help, --version\n\n"
 	"Settings:\n";
 
 static const struct option long_options[] = {
-	{ "socket", required_argument, NULL, 's' }, { "cache-dir", required_argument, NULL, 'd' },
-	{ "config", required_argument, NULL, 'c' }, { "set", required_argument, NULL, 'S' },
-	{ "on-demand", no_argument, NULL, 'o' },    { "help", no_argument, NULL, 'h' },
-	{ "version", no_argument, NULL, 'V' },      { 0 },
+	{ "socket", required_argument, NULL, 's' },
+	{ "cache-dir", required_argument, NULL, 'd' },
+	{ "config", required_argument, NULL, 'c' },
+	{ "set", required_argument, NULL, 'S' },
+	{ "on-demand", no_argument, NULL, 'o' },
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, 'V' },
+	{ "print-config", no_argument, NULL, 'P' },
+	{ 0 },
 };
 
 struct arguments {
@@ -52,19 +60,26 @@ struct arguments {
 
 static struct path socket_path, cache_folder;
 static int ready_fd = -1;
+static const char **assignments;
 
-static void print_and_exit(bool help)
+static void print_and_exit(int letter)
 {
 	struct text text = { 0 };
 
-	text_add(&text, help ? usage : "jitd " JITD_VERSION "\n");
-	if (help)
+	if (letter == 'P')
+		settings_write_file(&text);
+	else
+		text_add(&text, letter == 'h' ? usage : "jitd " JITD_VERSION "\n");
+	if (letter == 'h')
 		settings_write_help(&text);
 	_exit(io_write_all(STDOUT_FILENO, text_bytes(&text)) < 0 ? EX_IOERR : 0);
 }
 
 static int read_arguments(int argc, char **argv, struct arguments *out, struct error *err)
 {
+	size_t count = 0;
+
+	assignments = allocate(((size_t)argc + 1) * sizeof(*assignments));
 	for (int letter; (letter = getopt_long(argc, argv, "h", long_options, NULL)) != -1;) {
 		if (letter == 's')
 			out->socket = optarg;
@@ -74,37 +89,15 @@ static int read_arguments(int argc, char **argv, struct arguments *out, struct e
 			out->config = optarg;
 		else if (letter == 'o')
 			out->on_demand = true;
-		else if (letter == 'h' || letter == 'V')
-			print_and_exit(letter == 'h');
-		else if (letter != 'S')
+		else if (letter == 'h' || letter == 'V' || letter == 'P')
+			print_and_exit(letter);
+		else if (letter == 'S')
+			assignments[count++] = optarg;
+		else
 			return FAIL(err, JITD_INVALID, "`jitd --help` lists the options");
 	}
 	return optind < argc ? FAIL(err, JITD_INVALID, "unexpected argument '%s'", argv[optind])
 			     : 0;
-}
-
-static int read_settings(int argc, char **argv, const struct arguments *arguments,
-			 struct error *err)
-{
-	const char *file = arguments->config;
-	struct path usual;
-
-	settings_reset();
-	if (arguments->on_demand)
-		settings.daemon_idle_ms = (uint64_t)15 * 60 * 1000;
-	if (!file && place_user_settings(&usual) && access(usual.text, F_OK) == 0)
-		file = usual.text;
-	if (file && settings_read_file(file, err) < 0)
-		return -1;
-	optind = 0;
-	for (int letter; (letter = getopt_long(argc, argv, "h", long_options, NULL)) != -1;) {
-		struct bytes value = bytes_of(letter == 'S' && optarg ? optarg : "");
-		struct bytes name;
-
-		if (bytes_split(&value, '=', &name) && settings_assign(name, value, err) < 0)
-			return -1;
-	}
-	return 0;
 }
 
 static int make_absolute(const char *given, struct path *out, struct error *err)
@@ -112,6 +105,19 @@ static int make_absolute(const char *given, struct path *out, struct error *err)
 	if (!path_absolute(given, out))
 		return FAIL(err, JITD_INVALID, "%s: %s", given, strerror(errno));
 	return 0;
+}
+
+static int read_settings(const struct arguments *arguments, struct error *err)
+{
+	static struct path file;
+
+	if (arguments->config && make_absolute(arguments->config, &file, err) < 0)
+		return -1;
+	return settings_load(
+		&(struct settings_sources){
+			arguments->config || place_user_settings(&file) ? file.text : NULL,
+			!arguments->config, arguments->on_demand, assignments },
+		err);
 }
 
 static int make_places(const struct arguments *arguments, struct error *err)
@@ -127,7 +133,7 @@ static int make_places(const struct arguments *arguments, struct error *err)
 				     : place_user_cache(&cache_folder, err)) < 0)
 		return -1;
 	path_format(&folder, "%.*s", BYTES_ARGS(path_folder(socket_path.text)));
-	if (io_make_folder(folder.text) < 0)
+	if (!environment("LISTEN_FDS") && io_make_folder(folder.text) < 0)
 		return FAIL(err, JITD_UNAVAILABLE, "cannot create %s: %s", folder.text,
 			    strerror(errno));
 	if (io_make_folder(cache_folder.text) < 0 || chdir(cache_folder.text) < 0)
@@ -236,14 +242,15 @@ static int start(int argc, char **argv, struct error *err)
 	/* The cache is private, even in a folder that is not. Only the socket follows the umask. */
 	const mode_t socket_mask = umask(077);
 
-	if (read_arguments(argc, argv, &arguments, err) < 0 ||
-	    read_settings(argc, argv, &arguments, err) < 0 || make_places(&arguments, err) < 0 ||
+	if (read_arguments(argc, argv, &arguments, err) < 0 || read_settings(&arguments, err) < 0 ||
+	    make_places(&arguments, err) < 0 ||
 	    (arguments.on_demand && go_to_background(err) < 0) || lock_cache(err) < 0)
 		return -1;
 	tune_process();
 	tasks_start(pool_is_idle);
 	if (cache_start(cache_folder.text, err) < 0 ||
-	    server_start(socket_path.text, cache_folder.text, ~socket_mask & 0777, err) < 0)
+	    server_start(socket_path.text, cache_folder.text, ~socket_mask & 0777, err) < 0 ||
+	    metrics_start(err) < 0)
 		return -1;
 	if (arguments.on_demand)
 		report_ready();
@@ -251,7 +258,9 @@ static int start(int argc, char **argv, struct error *err)
 	tool_start(&cuda_tool);
 	nvrtcs_add_configured();
 	warm_start(cache_folder.text);
-	log_line("listening on %s, with the cache in %s", socket_path.text, cache_folder.text);
+	service_ready();
+	log_at(LOG_INFO, "listening on %s, with the cache in %s", socket_path.text,
+	       cache_folder.text);
 	return 0;
 }
 
@@ -260,7 +269,7 @@ int main(int argc, char **argv)
 	struct error err;
 
 	if (start(argc, argv, &err) < 0) {
-		log_line("%s", err.message);
+		log_at(LOG_ERR, "%s", err.message);
 		return status_info(err.status)->exit_code;
 	}
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);

@@ -5,12 +5,14 @@ formats = declare_dependency(
                             dependencies: protocol))
 
 daemon_dependencies = [formats, threads, dependency('libuv', version: '>=1.44'),
-                       dependency('sqlite3'), dependency('libzstd'), dependency('inih')]
+                       dependency('sqlite3'), dependency('libzstd'), dependency('inih'),
+                       dependency('libsystemd'), microhttpd.partial_dependency(compile_args: true)]
 daemon_core = declare_dependency(
   dependencies: daemon_dependencies,
   link_with: static_library(
     'daemon',
-    'channel.c', 'counters.c', 'log.c', 'settings.c', 'task.c',
+    'channel.c', 'counters.c', 'log.c', 'machine.c', 'quantity.c', 'service.c', 'settings.c',
+    'settings_file.c', 'server/budget.c', 'server/figures.c', 'server/metrics.c', 'jobs/crash.c', 'task.c',
     'server/admin.c', 'server/call.c', 'server/compile.c', 'server/connection.c',
     'server/claim.c', 'server/nvrtc.c', 'server/reply.c', 'server/report.c', 'server/server.c',
     'stages/assemble.c', 'stages/build.c', 'stages/context.c', 'stages/gpus.c', 'stages/load.c',
@@ -36,7 +38,8 @@ worker_sources = files(
   'worker/occupancy.c', 'worker/ptx.c', 'worker/ptx_log.c', 'worker/reach.c',
   'worker/source_text.c', 'worker/toolkit.c', 'worker/translate.c',
   'worker/binary.c', 'worker/library.c', 'worker/link.c', 'worker/pack.c')
-worker_dependencies = [tool_core, cuda_headers, threads, dependency('libzstd'), dependency('liblz4')]
+sandbox = declare_dependency(sources: 'worker/sandbox.c', dependencies: dependency('libseccomp'))
+worker_dependencies = [sandbox, tool_core, cuda_headers, threads, dependency('libzstd'), dependency('liblz4')]
 # Without relocations, 5 MB of the compiler's tables stay clean pages that all workers share.
 worker_link_args = [cuda['libnvptxcompiler_static.a'], '-lm', '-no-pie', '-Wl,--wrap=sysconf']
 # NVRTC must find the worker's own versions of these.

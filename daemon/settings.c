@@ -1,144 +1,106 @@
 #include "daemon/settings.h"
 
-#include <errno.h>
-#include <ini.h>
 #include <pwd.h>
-#include <stdlib.h>
-#include <strings.h>
-#include <uv.h>
+#include <stdio.h>
+#include <unistd.h>
 
-#include "protocol/io.h"
+#include "daemon/log.h"
+#include "daemon/machine.h"
+#include "daemon/quantity.h"
+#include "daemon/settings_file.h"
 #include "protocol/places.h"
 #include "protocol/span.h"
 
 struct settings settings;
 
-struct unit {
-	const char *suffixes; /* spellings, each between spaces; "" is the bare number */
-	uint64_t factor;
-};
-
-struct quantity {
-	const char *example;
-	const struct unit *units; /* ends with a zero factor */
-};
-
-static const struct quantity size = {
-	"a size such as 512M or 10G",
-	(const struct unit[]){ { "  b ", 1 },
-			       { " k kb kib ", 1ULL << 10 },
-			       { " m mb mib ", 1ULL << 20 },
-			       { " g gb gib ", 1ULL << 30 },
-			       { " t tb tib ", 1ULL << 40 },
-			       { 0 } },
-};
-
-static const struct quantity duration = {
-	"a time such as 500ms, 30s or 10m",
-	(const struct unit[]){
-		{ " ms ", 1 }, { "  s ", 1000 }, { " m min ", 60000 }, { " h ", 3600000 }, { 0 } },
-};
-
-static const struct quantity count = { "a number", (const struct unit[]){ { "  ", 1 }, { 0 } } };
-
-static uint64_t usable_cores(void)
-{
-	return uv_available_parallelism();
-}
-
-static uint64_t half_of_memory(void)
-{
-	uint64_t total = uv_get_total_memory();
-	uint64_t allowed = uv_get_constrained_memory();
-
-	return (allowed && allowed < total ? allowed : total) / 2;
-}
-
 struct setting {
 	const char *name;
-	uint64_t *value;
+	size_t offset, size;
+	enum {
+		NUMBER,
+		PATH,
+		TEXT,
+		SECRET, /* a text that only the daemon's owner sees */
+		USERS
+	} type;
+	const char *fallback; /* unless it is a number, only the default's description */
+	const char *help;
 	const struct quantity *quantity;
 	const char *min, *max;
-	const char *fallback; /* with `measure`, only its description */
-	const char *help;
-	uint64_t (*measure)(void);
-	char *path;          /* instead of `value` */
-	struct users *users; /* likewise */
+	bool needs_restart;
 };
+
+#define AT(field) offsetof(struct settings, field), sizeof(settings.field)
+#define SIZE(min, max) &quantity_size, min, max
+#define TIME(min) &quantity_duration, min, "10000h"
 
 /* clang-format off */
 static const struct setting table[] = {
-	{ "cache.max_size", &settings.cache_max_size, &size, "64K", "1024T", "10G",
-	  .help = "Size of the cache on disk; the least recently used entries go first" },
-	{ "cache.memory", &settings.cache_memory, &size, "0", "1024T", "256M",
-	  .help = "Size of the entries that are also kept in memory" },
-	{ "cache.warm_headers", &settings.cache_warm_headers, &size, "0", "1024T", "2G",
-	  .help = "Size of the precompiled headers beside it, up to cache.max_size; 0 turns them off" },
-	{ "cuda.nvrtc", .fallback = "none", .path = settings.cuda_nvrtc,
-	  .help = "More NVRTC libraries to serve the drop-in with, as paths with colons between" },
-	{ "cuda.root", .fallback = "the toolkit of the build, or /usr/local/cuda", .path = settings.cuda_root,
-	  .help = "The CUDA toolkit that has NVRTC, its headers, nvJitLink and nvFatbin" },
-	{ "daemon.idle", &settings.daemon_idle_ms, &duration, "0", "10000h", "0",
-	  .help = "Exit after this long without a request; 0 means never" },
-	{ "jobs.idle", &settings.jobs_idle_ms, &duration, "0", "10000h", "30s",
-	  .help = "How long a worker waits for its next job" },
-	{ "jobs.memory", &settings.jobs_memory, &size, "16M", "1024T", "half of the memory",
-	  "Memory of all workers together; past it the largest job is stopped", half_of_memory },
-	{ "jobs.timeout", &settings.jobs_timeout_ms, &duration, "1ms", "10000h", "600s",
-	  .help = "Longest time for one stage of a compile" },
-	{ "jobs.workers", &settings.jobs_workers, &count, "1", "4096", "the usable cores",
-	  "Compiler threads at once", usable_cores },
-	{ "limits.message", &settings.limits_message, &size, "1K", "1G", "16M",
-	  .help = "Longest JSON line" },
-	{ "limits.request", &settings.limits_request, &size, "1K", "2G", "512M",
-	  .help = "Largest request, with its attachments" },
-	{ "loader.idle", &settings.loader_idle_ms, &duration, "0", "10000h", "5s",
-	  .help = "How long the loader keeps its CUDA context without work" },
-	{ "share.trusted", .fallback = "nobody", .users = &settings.share_trusted,
-	  .help = "Users, by name or id, whose nvcc and other client-run results all may use" },
+	{ "cache.max_size", AT(cache_max_size), NUMBER, "10G",
+	  "Size of the cache on disk; the least recently used entries go first", SIZE("64K", "1024T") },
+	{ "cache.memory", AT(cache_memory), NUMBER, "256M",
+	  "Size of the entries that are also kept in memory", SIZE("0", "1024T") },
+	{ "cache.warm_headers", AT(cache_warm_headers), NUMBER, "2G",
+	  "Size of the precompiled headers beside it, up to cache.max_size; 0 turns them off",
+	  SIZE("0", "1024T") },
+	{ "cuda.nvrtc", AT(cuda_nvrtc), PATH, "none",
+	  "More NVRTC libraries to serve the drop-in with, as paths with colons between",
+	  .needs_restart = true },
+	{ "cuda.root", AT(cuda_root), PATH, "the toolkit of the build, or /usr/local/cuda",
+	  "The CUDA toolkit that has NVRTC, its headers, nvJitLink and nvFatbin", .needs_restart = true },
+	{ "daemon.drain", AT(daemon_drain_ms), NUMBER, "25s",
+	  "How long a stopping daemon goes on with the requests that it has", TIME("0") },
+	{ "daemon.idle", AT(daemon_idle_ms), NUMBER, "0",
+	  "Exit after this long without a request; 0 means never", TIME("0") },
+	{ "jobs.idle", AT(jobs_idle_ms), NUMBER, "30s",
+	  "How long a worker waits for its next job", TIME("0") },
+	{ "jobs.memory", AT(jobs_memory), NUMBER, "half of the usable memory",
+	  "Memory of all workers together; past it the largest job is stopped", SIZE("16M", "1024T") },
+	{ "jobs.timeout", AT(jobs_timeout_ms), NUMBER, "600s",
+	  "Longest time for one stage of a compile", TIME("1ms") },
+	{ "jobs.workers", AT(jobs_workers), NUMBER, "the usable cores",
+	  "Compiler threads at once", &quantity_count, "1", "4096" },
+	{ "limits.buffers", AT(limits_buffers), NUMBER, "1G",
+	  "Memory of all connections together; past it reading pauses", SIZE("1M", "1024T") },
+	{ "limits.connections", AT(limits_connections), NUMBER, "4096",
+	  "Connections at once; one user may have three quarters", &quantity_count, "2", "1000000" },
+	{ "limits.message", AT(limits_message), NUMBER, "16M", "Longest JSON line", SIZE("1K", "1G") },
+	{ "limits.request", AT(limits_request), NUMBER, "512M",
+	  "Largest request, with its attachments and headers; at most half of limits.buffers",
+	  SIZE("1K", "2G") },
+	{ "loader.idle", AT(loader_idle_ms), NUMBER, "5s",
+	  "How long the loader keeps its CUDA context without work", TIME("0") },
+	{ "metrics.listen", AT(metrics_listen), TEXT, "off",
+	  "Where to serve Prometheus's /metrics, as HOST:PORT", .needs_restart = true },
+	{ "share.trusted", AT(share_trusted), USERS, "nobody",
+	  "Users, by name or id, whose nvcc and other client-run results all may use" },
 };
 /* clang-format on */
 
-static bool parse_quantity(const struct quantity *quantity, struct bytes value, uint64_t *out)
+struct reading {
+	struct settings values;
+	const char *origins[COUNT(table)];
+	const char *origin; /* of what is being read */
+};
+
+static struct settings_sources sources;
+static const char *origins[COUNT(table)];
+
+static void *place(const struct settings *values, const struct setting *setting)
 {
-	char text[64];
-	char suffix[sizeof(text) + 2];
-	char *end;
-
-	if (!value.size || value.size >= sizeof(text) || value.data[0] < '0' || value.data[0] > '9')
-		return false;
-	snprintf(text, sizeof(text), "%.*s", BYTES_ARGS(value));
-
-	double number = strtod(text, &end);
-
-	snprintf(suffix, sizeof(suffix), " %s ", end + strspn(end, " "));
-	for (const struct unit *unit = quantity->units; unit->factor; unit++) {
-		double scaled = number * (double)unit->factor;
-
-		if (!strcasestr(unit->suffixes, suffix) || scaled > 1e18)
-			continue;
-		*out = (uint64_t)scaled;
-		return unit->factor > 1 || (double)*out == scaled;
-	}
-	return false;
+	return (char *)values + setting->offset;
 }
 
 static uint64_t constant(const struct setting *setting, const char *text)
 {
 	uint64_t value = 0;
 
-	parse_quantity(setting->quantity, bytes_of(text), &value);
+	quantity_parse(setting->quantity, bytes_of(text), &value);
 	return value;
 }
 
-void settings_reset(void)
-{
-	for (const struct setting *at = table; at < table + COUNT(table); at++)
-		if (at->value)
-			*at->value = at->measure ? at->measure() : constant(at, at->fallback);
-}
-
-static int parse_users(const struct setting *setting, struct bytes list, struct error *err)
+static int parse_users(const struct setting *setting, struct bytes list, struct users *out,
+		       struct error *err)
 {
 	struct users users = { 0 };
 	struct path names;
@@ -160,94 +122,127 @@ static int parse_users(const struct setting *setting, struct bytes list, struct 
 				    setting->name, name);
 		users.ids[users.count++] = account ? account->pw_uid : (uid_t)id;
 	}
-	*setting->users = users;
+	*out = users;
 	return 0;
 }
 
-int settings_assign(struct bytes name, struct bytes value, struct error *err)
+static int parse(const struct setting *setting, struct bytes value, void *out, struct error *err)
 {
-	name = bytes_trim(name);
-	value = bytes_trim(value);
-	for (const struct setting *at = table; at < table + COUNT(table); at++) {
-		uint64_t number;
+	uint64_t number;
 
-		if (!bytes_are(name, at->name))
-			continue;
-		if (at->users)
-			return parse_users(at, value, err);
-		if (at->path) {
-			if (!bytes_start_with(value, "/") || value.size >= PATH_MAX)
-				return FAIL(err, JITD_INVALID,
-					    "setting %s takes an absolute path, not '%.*s'",
-					    at->name, BYTES_ARGS(value));
-			snprintf(at->path, PATH_MAX, "%.*s", BYTES_ARGS(value));
-			return 0;
-		}
-		if (!parse_quantity(at->quantity, value, &number) ||
-		    number < constant(at, at->min) || number > constant(at, at->max))
+	if (setting->type == USERS)
+		return parse_users(setting, value, out, err);
+	if (setting->type != NUMBER) {
+		value.size = bytes_are(value, setting->fallback) ? 0 : value.size;
+		if (value.size >= PATH_MAX ||
+		    (setting->type == PATH && value.size && *value.data != '/'))
 			return FAIL(err, JITD_INVALID,
-				    "setting %s takes %s, from %s to %s, not '%.*s'", at->name,
-				    at->quantity->example, at->min, at->max, BYTES_ARGS(value));
-		*at->value = number;
+				    "setting %s takes an absolute path, not '%.*s'", setting->name,
+				    BYTES_ARGS(value));
+		snprintf(out, PATH_MAX, "%.*s", BYTES_ARGS(value));
 		return 0;
+	}
+	if (!quantity_parse(setting->quantity, value, &number) ||
+	    number < constant(setting, setting->min) || number > constant(setting, setting->max))
+		return FAIL(err, JITD_INVALID, "setting %s takes %s, from %s to %s, not '%.*s'",
+			    setting->name, setting->quantity->example, setting->min, setting->max,
+			    BYTES_ARGS(value));
+	*(uint64_t *)out = number;
+	return 0;
+}
+
+static int assign(void *context, struct bytes name, struct bytes value, struct error *err)
+{
+	struct reading *reading = context;
+
+	name = bytes_trim(name);
+	for (size_t i = 0; i < COUNT(table); i++) {
+		if (bytes_are(name, table[i].name)) {
+			reading->origins[i] = reading->origin;
+			return parse(&table[i], bytes_trim(value),
+				     place(&reading->values, &table[i]), err);
+		}
 	}
 	return FAIL(err, JITD_INVALID, "unknown setting '%.*s'; `jitd --help` lists all",
 		    BYTES_ARGS(name));
 }
 
-static int on_assignment(void *context, const char *section, const char *name, const char *value)
+static int read_all(struct reading *reading, struct error *err)
 {
-	struct error *err = context;
-	struct bytes rest = bytes_of(value);
-	char full_name[256];
+	const struct allowance allowance = machine_allowance("");
+	struct settings *values = &reading->values;
 
-	/* inih knows only ';' as a comment after a value. */
-	bytes_split(&(struct bytes){ rest.data, rest.size }, '#', &rest);
-	snprintf(full_name, sizeof(full_name), "%s%s%s", section, *section ? "." : "", name);
-	return err->status == JITD_OK && settings_assign(bytes_of(full_name), rest, err) == 0;
+	for (size_t i = 0; i < COUNT(table); i++) {
+		reading->origins[i] = "default";
+		if (table[i].type == NUMBER)
+			*(uint64_t *)place(values, &table[i]) =
+				constant(&table[i], table[i].fallback);
+	}
+	values->jobs_workers = allowance.cores;
+	values->jobs_memory = allowance.memory / 2 >> 20 << 20;
+	reading->origin = "--on-demand";
+	if (sources.on_demand)
+		assign(reading, bytes_of("daemon.idle"), bytes_of("15m"), err);
+	reading->origin = sources.file;
+	if (sources.file && (!sources.file_may_be_missing || access(sources.file, F_OK) == 0) &&
+	    settings_read_file(sources.file, assign, reading, err) < 0)
+		return -1;
+	reading->origin = "--set";
+	for (const char **each = sources.assignments; *each; each++) {
+		struct bytes value = bytes_of(*each);
+		struct bytes name;
+
+		if (bytes_split(&value, '=', &name) && assign(reading, name, value, err) < 0)
+			return -1;
+	}
+	/* A request that could never be read whole is refused at once. */
+	if (values->limits_request > values->limits_buffers / 2)
+		values->limits_request = values->limits_buffers / 2;
+	return 0;
 }
 
-/* Drops comment lines, which may be longer than inih's buffer, and indents, which continue a line.
- */
-static void simplify(struct bytes file, struct text *out)
+static int load(bool is_running, struct error *err)
 {
-	for (struct bytes line; bytes_split(&file, '\n', &line); text_add(out, "\n")) {
-		line = bytes_trim(line);
-		if (!bytes_start_with(line, "#") && !bytes_start_with(line, ";"))
-			text_add_bytes(out, line);
+	struct reading reading = { 0 };
+
+	if (read_all(&reading, err) < 0)
+		return -1;
+	for (size_t i = 0; i < COUNT(table); i++) {
+		void *now = place(&settings, &table[i]);
+		const void *next = place(&reading.values, &table[i]);
+
+		if (!is_running || !table[i].needs_restart) {
+			memcpy(now, next, table[i].size);
+			origins[i] = reading.origins[i];
+		} else if (strcmp(now, next) != 0) {
+			log_line("a change of %s takes a restart", table[i].name);
+		}
 	}
+	return 0;
 }
 
-int settings_read_file(const char *path, struct error *err)
+int settings_load(const struct settings_sources *given, struct error *err)
 {
-	struct blob *file = io_read_file(path, 1 << 20);
-	struct text text = { 0 };
+	sources = *given;
+	return load(false, err);
+}
 
-	if (!file)
-		return FAIL(err, JITD_INVALID, "cannot read %s: %s", path, strerror(errno));
-	/* A line may end in a lone CR. */
-	for (size_t i = 0; i < file->size; i++)
-		if (file->data[i] == '\r' && file->data[i + 1] != '\n')
-			file->data[i] = '\n';
-	simplify(bytes_without_bom(blob_bytes(file)), &text);
-	blob_unref(file);
-	err->status = JITD_OK;
-	if (strlen(text_string(&text)) < text.size) {
-		text_fini(&text);
-		return FAIL(err, JITD_INVALID, "%s holds NUL bytes: save it as UTF-8", path);
+int settings_reload(struct error *err)
+{
+	return load(true, err);
+}
+
+void settings_write_file(struct text *out)
+{
+	text_add(out, "# The settings of jitd. After a change: systemctl reload jitd\n");
+	for (const struct setting *at = table; at < table + COUNT(table); at++) {
+		const bool is_literal = !strchr(at->fallback, ' ');
+
+		text_format(out, "\n# %s.%s\n", at->help,
+			    at->needs_restart ? " Takes a restart." : "");
+		text_format(out, is_literal ? "#%s = %s\n" : "# %s is by default %s.\n", at->name,
+			    at->fallback);
 	}
-
-	int line = text.failed ? -1 : ini_parse_string(text_string(&text), on_assignment, err);
-
-	if (line && err->status == JITD_OK)
-		error_set(err, JITD_INVALID, "expected NAME = VALUE or [SECTION]");
-	if (line) {
-		text_truncate(&text, 0);
-		text_format(&text, "%s, line %d", path, line);
-		error_prefix(err, text_string(&text));
-	}
-	text_fini(&text);
-	return line ? -1 : 0;
 }
 
 void settings_write_help(struct text *out)
@@ -259,9 +254,40 @@ void settings_write_help(struct text *out)
 void settings_write_json(struct text *out)
 {
 	for (const struct setting *at = table; at < table + COUNT(table); at++)
-		if (at->path)
-			text_add_string_member(out, at->name, at->path);
-		else
-			text_add_number_member(out, at->name,
-					       at->users ? at->users->count : *at->value);
+		if (at->type == NUMBER)
+			text_add_number_member(out, at->name, *(uint64_t *)place(&settings, at));
+}
+
+static void write_value(const struct setting *setting, bool shows_secrets, struct text *out)
+{
+	const void *value = place(&settings, setting);
+
+	if (setting->type == NUMBER) {
+		quantity_write(setting->quantity, *(const uint64_t *)value, out);
+	} else if (setting->type == USERS) {
+		for (size_t i = 0; i < ((const struct users *)value)->count; i++)
+			text_format(out, "%s%u", i ? ", " : "",
+				    ((const struct users *)value)->ids[i]);
+	} else {
+		text_add(out, setting->type == SECRET && *(const char *)value && !shows_secrets
+				      ? "(hidden)"
+				      : value);
+	}
+}
+
+void settings_write_origins(struct text *out, bool shows_secrets)
+{
+	struct text value = { 0 };
+
+	for (size_t i = 0; i < COUNT(table); i++) {
+		text_truncate(&value, 0);
+		write_value(&table[i], shows_secrets, &value);
+		text_add_key(out, table[i].name);
+		text_add(out, "{");
+		text_add_string_member(out, "value", text_string(&value));
+		text_add_string_member(out, "origin", origins[i]);
+		text_add(out, "}");
+	}
+	out->failed |= value.failed;
+	text_fini(&value);
 }

@@ -1,8 +1,7 @@
-/* The daemon's settings. They are fixed before the loop starts, so any thread may read them. */
+/* The daemon's settings, and where each came from. Only the loop thread reads them. */
 #pragma once
 
 #include <limits.h>
-
 #include <sys/types.h>
 
 #include "protocol/error.h"
@@ -16,21 +15,33 @@ struct users {
 struct settings {
 	uint64_t cache_max_size, cache_memory, cache_warm_headers;
 	char cuda_root[PATH_MAX], cuda_nvrtc[PATH_MAX];
-	uint64_t limits_message, limits_request;
+	uint64_t limits_message, limits_request, limits_buffers, limits_connections;
 	uint64_t jobs_workers, jobs_timeout_ms, jobs_memory, jobs_idle_ms;
 	uint64_t loader_idle_ms;
+	uint64_t daemon_idle_ms, daemon_drain_ms;
+	char metrics_listen[PATH_MAX];
 	struct users share_trusted;
-	uint64_t daemon_idle_ms;
 };
 
 extern struct settings settings;
 
-void settings_reset(void);
-int settings_assign(struct bytes name, struct bytes value, struct error *err);
-int settings_read_file(const char *path, struct error *err);
+/* All of it must outlive the daemon. */
+struct settings_sources {
+	const char *file; /* may be NULL */
+	bool file_may_be_missing;
+	bool on_demand;
+	const char **assignments; /* of --set, ending with NULL */
+};
 
+int settings_load(const struct settings_sources *sources, struct error *err);
+/* Reads the same sources again. Nothing changes if they have a mistake. */
+int settings_reload(struct error *err);
+
+/* Appends a settings file that is all comments. */
+void settings_write_file(struct text *out);
 /* Appends a line of help for each setting. */
 void settings_write_help(struct text *out);
-
 /* Appends a JSON member for each setting, in bytes, milliseconds or units. */
 void settings_write_json(struct text *out);
+/* Appends a JSON member for each setting, with its value as it is spelled, and its origin. */
+void settings_write_origins(struct text *out, bool shows_secrets);

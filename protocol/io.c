@@ -2,11 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "protocol/places.h"
 
 struct blob *io_read_all(int fd, size_t max_size)
 {
@@ -97,6 +101,22 @@ int io_make_folder(const char *path)
 			return -1;
 	}
 	return 0;
+}
+
+static int remove_one(const char *path, const struct stat *info, int kind, struct FTW *place)
+{
+	struct path folder;
+
+	(void)info;
+	(void)kind;
+	if (remove(path) == 0 || !path_format(&folder, "%.*s", place->base, path))
+		return 0;
+	return chmod(folder.text, 0700) == 0 ? remove(path) : -1;
+}
+
+int io_remove_tree(const char *path)
+{
+	return nftw(path, remove_one, 16, FTW_DEPTH | FTW_PHYS);
 }
 
 uint64_t clock_us(void)

@@ -14,6 +14,8 @@ int io_write_all(int fd, struct bytes bytes);
 
 /* Creates a folder and its missing parents, for the user alone. */
 int io_make_folder(const char *path);
+/* Removes a folder with all in it, and follows no link. */
+int io_remove_tree(const char *path);
 
 /* Microseconds of the monotonic clock. */
 uint64_t clock_us(void);

@@ -25,7 +25,9 @@ driver_stub = declare_dependency(link_args: '-Wl,--no-as-needed', sources: custo
   input: '../docs/examples/launch.c', output: 'libcuda-stub.so',
   command: [find_program('support/stub.sh'), '@OUTPUT@', cc.cmd_array()[-1], cuda_flags,
             '-I' + meson.project_source_root() / 'include', '@INPUT@']))
-programs = [jitd, worker, loader, jitctl, libjitd, dropins,
+programs = [jitd, worker, loader, jitctl, libjitd, dropins, settings_file,
+            shared_module('faults', 'support/faults.c', include_directories: includes,
+                          override_options: ['b_sanitize=none']),
             executable('nvrtc-linked', 'support/nvrtc_user.c', c_args: '-DLINKED',
                        dependencies: [threads, cuda_headers], link_args: cuda['libnvrtc.so.13'],
                        build_rpath: nvrtc_libraries),
@@ -60,6 +62,10 @@ suites = {
   'integration/dropin_nvcc': [],
   'integration/dropin_ptxas': [],
   'integration/claims': [],
+  'integration/faults': [],
+  'integration/isolation': [sandbox],
+  'integration/limits': [],
+  'integration/service': [daemon_core],
   'integration/protocol': [],
   'integration/ptxas': [],
   'integration/link': [],
@@ -93,3 +99,5 @@ bench = executable('jitd-bench', 'bench/main.c', 'bench/hit.c', 'bench/miss.c', 
                    c_args: '-DTOOLKIT_BIN="@0@"'.format(fs.parent(cuda['ptxas'])),
                    dependencies: [harness, driver, plain], build_rpath: nvrtc_libraries)
 
+
+subdir('fuzz')

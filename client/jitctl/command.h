@@ -38,7 +38,7 @@ struct command {
 extern const struct command compile_command, link_command, load_command, key_command,
 	options_command;
 extern const struct command status_command, stats_command, stop_command, run_command, env_command,
-	nvcc_command;
+	nvcc_command, config_command;
 
 extern const char kernel_options_help[];
 

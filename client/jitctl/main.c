@@ -8,9 +8,9 @@
 #include "protocol/places.h"
 
 static const struct command *const commands[] = {
-	&compile_command, &link_command,  &load_command, &key_command,
-	&run_command,     &env_command,   &nvcc_command, &options_command,
-	&status_command,  &stats_command, &stop_command,
+	&compile_command, &link_command,  &load_command,   &key_command,
+	&run_command,     &env_command,   &nvcc_command,   &options_command,
+	&status_command,  &stats_command, &config_command, &stop_command,
 };
 
 enum {

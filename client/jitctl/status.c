@@ -42,6 +42,9 @@ static void print(const json_t *status)
 	       json_int(status, "running"), json_int(status, "queued"),
 	       json_int(json_object_get(status, "settings"), "jobs.workers"));
 	printf("%-10s %lld\n", "clients", json_int(status, "connections"));
+	printf("%-10s %s%s\n", "sandbox", json_text(status, "sandbox"),
+	       strcmp(json_text(status, "sandbox"), "full") == 0 ? " (Landlock and seccomp)"
+								 : ": this kernel offers no more");
 }
 
 static int run(const struct arguments *arguments, struct session *session, struct error *err)

@@ -4,7 +4,7 @@
 #include "client/jitctl/command.h"
 
 enum {
-	PATIENCE_MS = 30000
+	PATIENCE_MS = 60000
 };
 
 static void print(const json_t *result)

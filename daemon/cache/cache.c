@@ -32,6 +32,13 @@ int cache_start(const char *folder, struct error *err)
 	return store_start(folder, err);
 }
 
+void cache_resize(void)
+{
+	report_use();
+	memory_resize(&memory, settings.cache_memory);
+	store_post((struct store_op){ .kind = STORE_RESIZE, .size = settings.cache_max_size });
+}
+
 void cache_stop(void)
 {
 	report_use();

@@ -5,6 +5,8 @@
 #include "daemon/cache/store.h"
 
 int cache_start(const char *folder, struct error *err);
+/* Follows the settings, after a reload. */
+void cache_resize(void);
 void cache_stop(void);
 
 /* Looks in memory. The entry is valid until the cache is used again. */

@@ -15,16 +15,21 @@ enum {
 };
 
 /* Contents have a table of their own, so that marking an entry as used rewrites a small row. */
-#define TABLES                                                                     \
-	"CREATE TABLE entries (id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, " \
-	"used INTEGER NOT NULL);"                                                  \
-	"CREATE INDEX entries_by_use ON entries (used);"                           \
-	"CREATE TABLE contents (id INTEGER PRIMARY KEY, packed BLOB NOT NULL);"    \
-	"CREATE TRIGGER entry_deleted AFTER DELETE ON entries "                    \
-	"BEGIN DELETE FROM contents WHERE id = old.id; END;"
+#define TABLES                                                                                    \
+	"CREATE TABLE entries (id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, "                \
+	"used INTEGER NOT NULL);"                                                                 \
+	"CREATE INDEX entries_by_use ON entries (used);"                                          \
+	"CREATE TABLE contents (id INTEGER PRIMARY KEY, packed BLOB NOT NULL);"                   \
+	"CREATE TABLE totals (entries INTEGER NOT NULL);"                                         \
+	"CREATE TRIGGER entry_added AFTER INSERT ON entries "                                     \
+	"BEGIN UPDATE totals SET entries = entries + 1; END;"                                     \
+	"CREATE TRIGGER entry_deleted AFTER DELETE ON entries "                                   \
+	"BEGIN DELETE FROM contents WHERE id = old.id; UPDATE totals SET entries = entries - 1; " \
+	"END;"
 
-static const char schema[] = "PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL;"
-			     "BEGIN;" TABLES "PRAGMA user_version = 1; COMMIT;";
+static const char schema[] =
+	"PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL;"
+	"BEGIN;" TABLES "INSERT INTO totals VALUES (0); PRAGMA user_version = 1; COMMIT;";
 
 enum query {
 	GET,
@@ -49,7 +54,7 @@ static const char *const sql[QUERIES] = {
 		   "FROM entries))",
 	[INSERT_CONTENT] = "INSERT OR REPLACE INTO contents VALUES (last_insert_rowid(), ?)",
 	[EVICT] = "DELETE FROM entries WHERE id = (SELECT id FROM entries ORDER BY used LIMIT 1)",
-	[ENTRIES] = "SELECT count(*) FROM entries",
+	[ENTRIES] = "SELECT entries FROM totals",
 	[PAGES] = "PRAGMA page_count",
 	[FREE_PAGES] = "PRAGMA freelist_count",
 	[HAS_TABLES] = "SELECT group_concat(sql || ';', '') = CAST(? AS TEXT) FROM sqlite_schema",
@@ -62,7 +67,7 @@ struct database {
 	sqlite3_stmt *statements[QUERIES];
 	struct packer packer;
 	struct database_usage usage;
-	bool corrupt, grown;
+	bool corrupt, grown, changed;
 	int last_fault;
 };
 
@@ -197,6 +202,7 @@ static bool ready(struct database *database)
 		disconnect(database);
 		remove_files(database);
 		database->corrupt = false;
+		database->changed = true;
 	}
 	return database->connection || connect_file(database, &version);
 }
@@ -239,6 +245,7 @@ void database_close(struct database *database)
 
 static bool begin(struct database *database)
 {
+	database->changed = true;
 	return ready(database) &&
 	       (!sqlite3_get_autocommit(database->connection) || execute(database, "BEGIN"));
 }
@@ -280,6 +287,7 @@ void database_put(struct database *database, const struct digest *key, struct by
 
 	/* An entry that would push out all others, and then itself, is not stored. */
 	if (packed && packed->size < database->max_size / 2 && begin(database)) {
+
 		database->grown = true;
 		if (run(database, DELETE, digest_bytes(key), NULL) &&
 		    run(database, INSERT, digest_bytes(key), NULL))
@@ -327,12 +335,18 @@ void database_commit(struct database *database)
 		execute(database, "PRAGMA wal_checkpoint(TRUNCATE)");
 }
 
+void database_resize(struct database *database, uint64_t max_size)
+{
+	database->max_size = max_size;
+	database->grown = true;
+}
+
 struct database_usage database_usage(struct database *database)
 {
-	database_commit(database);
-	if (ready(database)) {
+	if (database->changed && ready(database)) {
 		database->usage.entries = number_of(database, ENTRIES);
 		database->usage.bytes = number_of(database, PAGES) * PAGE_SIZE;
+		database->changed = false;
 	}
 	return database->usage;
 }

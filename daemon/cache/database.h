@@ -26,4 +26,5 @@ void database_put(struct database *database, const struct digest *key, struct by
 void database_touch(struct database *database, const struct digest *key);
 void database_commit(struct database *database);
 
+void database_resize(struct database *database, uint64_t max_size);
 struct database_usage database_usage(struct database *database);

@@ -1,8 +1,8 @@
 #include "daemon/cache/memo.h"
 
+#include "daemon/table.h"
 #include <assert.h>
 #include <sys/random.h>
-#include <uthash.h>
 #include <utlist.h>
 
 #include "daemon/log.h"

@@ -1,7 +1,7 @@
 #include "daemon/cache/memory.h"
 
+#include "daemon/table.h"
 #include <assert.h>
-#include <uthash.h>
 #include <utlist.h>
 
 #include "daemon/log.h"
@@ -37,6 +37,13 @@ static struct resident *find(struct memory *memory, const struct digest *key)
 
 	HASH_FIND(hh, memory->by_key, key, sizeof(*key), resident);
 	return resident;
+}
+
+void memory_resize(struct memory *memory, size_t max_size)
+{
+	memory->max_size = max_size;
+	while (memory->by_use && memory->size > max_size)
+		drop(memory, memory->by_use);
 }
 
 void memory_fini(struct memory *memory)

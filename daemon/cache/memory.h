@@ -12,6 +12,7 @@ struct memory {
 };
 
 void memory_fini(struct memory *memory);
+void memory_resize(struct memory *memory, size_t max_size);
 
 /* Valid until the next change. */
 const struct entry *memory_get(struct memory *memory, const struct digest *key, uint64_t now);

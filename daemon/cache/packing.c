@@ -2,8 +2,12 @@
 
 enum {
 	LEVEL = 1,
+	MOST_RATIO = 128 * 1024 / 4, /* a block of one repeated byte */
 	CHECKSUM_SIZE = sizeof(struct digest)
 };
+
+/* No limits.request is higher. */
+#define MOST_BYTES (2ULL << 30)
 
 static struct digest checksum(const struct digest *key, struct bytes frame)
 {
@@ -58,13 +62,19 @@ bool packer_unpack(struct packer *packer, const struct digest *key, struct bytes
 	if (!packer->decompressor)
 		packer->decompressor = ZSTD_createDCtx();
 
-	struct blob *value = blob_new(ZSTD_getFrameContentSize(frame.data, frame.size));
+	const unsigned long long size = ZSTD_getFrameContentSize(frame.data, frame.size);
 
-	if (value && (!packer->decompressor ||
-		      ZSTD_decompressDCtx(packer->decompressor, value->data, value->size,
-					  frame.data, frame.size) != value->size)) {
+	/* Whoever writes a bundle can also write its checksums. The two error values are larger
+	 * still. */
+	if (size > MOST_BYTES || size / MOST_RATIO > frame.size)
+		return false;
+
+	struct blob *value = packer->decompressor ? blob_new(size) : NULL;
+
+	if (value && ZSTD_decompressDCtx(packer->decompressor, value->data, size, frame.data,
+					 frame.size) != size) {
 		blob_unref(value);
-		value = NULL;
+		return false;
 	}
 	*out = value;
 	return true;

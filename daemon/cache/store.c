@@ -14,6 +14,26 @@ static uv_mutex_t lock; /* guards the rest */
 static uv_cond_t signal_posted;
 static struct store_op *posted, *finished;
 static bool stopping;
+static struct database_usage usage;
+
+static void publish_usage(void)
+{
+	const struct database_usage now = database_usage(database);
+
+	uv_mutex_lock(&lock);
+	usage = now;
+	uv_mutex_unlock(&lock);
+}
+
+struct database_usage store_usage(void)
+{
+	uv_mutex_lock(&lock);
+
+	const struct database_usage now = usage;
+
+	uv_mutex_unlock(&lock);
+	return now;
+}
 
 static void perform(struct store_op *op)
 {
@@ -28,8 +48,12 @@ static void perform(struct store_op *op)
 		for (size_t i = 0; op->blob && i < op->blob->size / sizeof(struct digest); i++)
 			database_touch(database, (const struct digest *)op->blob->data + i);
 		break;
+	case STORE_RESIZE:
+		database_resize(database, op->size);
+		break;
 	case STORE_USAGE:
-		op->usage = database_usage(database);
+		database_commit(database);
+		publish_usage();
 		break;
 	}
 }
@@ -37,6 +61,8 @@ static void perform(struct store_op *op)
 /* Takes all that is posted, waiting for some. NULL at the end. */
 static struct store_op *take_batch(void)
 {
+	database_commit(database);
+	publish_usage();
 	uv_mutex_lock(&lock);
 	while (!posted && !stopping)
 		uv_cond_wait(&signal_posted, &lock);
@@ -51,8 +77,7 @@ static struct store_op *take_batch(void)
 static void serve(void *unused)
 {
 	(void)unused;
-	database_commit(database);
-	for (struct store_op *batch; (batch = take_batch()); database_commit(database)) {
+	for (struct store_op *batch; (batch = take_batch());) {
 		while (batch) {
 			struct store_op *op = batch;
 

@@ -9,11 +9,12 @@ struct store_op {
 		STORE_GET,
 		STORE_PUT,
 		STORE_TOUCH,
-		STORE_USAGE
+		STORE_RESIZE,
+		STORE_USAGE /* brings store_usage() up to date */
 	} kind;
 	struct digest key;
 	struct blob *blob; /* the value that was got or is to be put, or the keys to touch */
-	struct database_usage usage;
+	uint64_t size;
 	/* Only the loop thread uses these two. */
 	struct task *task;
 	bool done;
@@ -33,3 +34,5 @@ struct store_op *store_post(struct store_op op);
 
 /* May come before the operation is done. Takes NULL. */
 void store_release(struct store_op *op);
+/* As of the last commit. */
+struct database_usage store_usage(void);

@@ -1,6 +1,5 @@
 #include "daemon/headers/warm.h"
 
-#include <dirent.h>
 #include <unistd.h>
 #include <utlist.h>
 
@@ -47,18 +46,28 @@ static uint64_t max_size(void)
 								     : settings.cache_max_size;
 }
 
-static struct path path_of(uint64_t serial)
+const char *warm_folder(uid_t user)
+{
+	static struct path path;
+
+	path_format(&path, "%s/%u", folder.text, user);
+	if (access(path.text, F_OK) < 0)
+		io_make_folder(path.text);
+	return path.text;
+}
+
+static struct path path_of(const struct warm *warm)
 {
 	struct path path;
 
-	path_format(&path, "%s/%lu.pch", folder.text, serial);
+	path_format(&path, "%s/%u/%lu.pch", folder.text, warm->user, warm->serial);
 	return path;
 }
 
 /* Lets go of all but the record that it was tried. */
 static void empty(struct warm *warm)
 {
-	const struct path path = path_of(warm->serial);
+	const struct path path = path_of(warm);
 
 	run_fini(&warm->run);
 	answers_free(warm->answers);
@@ -76,20 +85,10 @@ static void drop(struct warm *warm)
 	free(warm);
 }
 
-static void empty_folder(void)
-{
-	DIR *listing = opendir(folder.text);
-
-	for (const struct dirent *each; listing && (each = readdir(listing));)
-		unlinkat(dirfd(listing), each->d_name, 0);
-	if (listing)
-		closedir(listing);
-}
-
 void warm_start(const char *cache_folder)
 {
 	path_format(&folder, "%s/warm", cache_folder);
-	empty_folder();
+	io_remove_tree(folder.text);
 }
 
 void warm_stop(void)
@@ -144,7 +143,7 @@ static const struct warm *next_candidate(const struct warm_choice *choice)
 		    (choice->serial && warm->serial >= choice->serial))
 			continue;
 
-		const struct path path = path_of(warm->serial);
+		const struct path path = path_of(warm);
 
 		if (!stamp_holds(path.text, &warm->stamp))
 			drop(warm);
@@ -177,9 +176,9 @@ enum progress warm_choose(struct warm_choice *choice, struct check *check, struc
 	return DONE;
 }
 
-static void begin_params(struct work *work, uint64_t serial)
+static void begin_params(struct work *work, const struct warm *warm)
 {
-	const struct path path = path_of(serial);
+	const struct path path = path_of(warm);
 
 	text_add(&work->params, ",\"warm\":{");
 	text_add_string_member(&work->params, "path", path.text);
@@ -194,7 +193,7 @@ void warm_add_to_work(const struct warm_choice *choice, struct work *work)
 	warm->used = true;
 	DL_DELETE(sets, warm);
 	DL_APPEND(sets, warm);
-	begin_params(work, warm->serial);
+	begin_params(work, warm);
 	text_add_number_member(&work->params, "manifest", work->input_count);
 	text_format(&work->params, ",\"notes\":{%.*s}}",
 		    BYTES_ARGS(choice->entry.parts[PART_FIELDS]));
@@ -255,7 +254,7 @@ bool warm_is_due(const struct digest *key, uid_t user)
 static void advance(struct task *task)
 {
 	struct warm *warm = CONTAINER(task, struct warm, task);
-	const struct path path = path_of(warm->serial);
+	const struct path path = path_of(warm);
 	struct run *run = &warm->run;
 	const struct message *answer =
 		run->question ? answers_find(warm->answers, run->question) : NULL;
@@ -278,8 +277,7 @@ void warm_make(const struct digest *key, struct work *work, struct answers *answ
 {
 	struct warm *warm = add(key, work->user);
 
-	io_make_folder(folder.text);
-	begin_params(work, warm->serial);
+	begin_params(work, warm);
 	text_add(&work->params, "}");
 	work->method = "warm";
 	work->counter = &counters.warm_builds;

@@ -20,6 +20,9 @@ struct warm_choice {
 void warm_start(const char *cache_folder);
 void warm_stop(void);
 
+/* A user's own folder for them, which is made if need be. Valid until the next call. */
+const char *warm_folder(uid_t user);
+
 enum progress warm_choose(struct warm_choice *choice, struct check *check, struct context *context);
 
 /* Tells the worker of the chosen ones, if there are any. */

@@ -1,6 +1,6 @@
 #include "daemon/jobs/job.h"
 
-#include <uthash.h>
+#include "daemon/table.h"
 #include <utlist.h>
 
 #include "daemon/cache/cache.h"

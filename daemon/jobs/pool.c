@@ -1,13 +1,20 @@
 #include "daemon/jobs/pool.h"
 
+#include <utlist.h>
+
 #include "daemon/jobs/worker.h"
 #include "daemon/settings.h"
+
+enum {
+	PATIENCE_MS = 500
+};
 
 /* The compilers share one lane. The loader and background work each have their own. */
 struct lane {
 	struct task task;
 	struct queue queue;
 	struct run *starting; /* left the queue, and waits for its tool */
+	struct run *runs;     /* those with slots */
 	unsigned used, running;
 };
 
@@ -33,6 +40,7 @@ static unsigned slots_of(const struct lane *lane)
 
 void pool_submit(struct run *run)
 {
+	run->queued_at = loop_now();
 	queue_add(&lane_of(run)->queue, &run->place, run->work.user);
 	task_wake(&lane_of(run)->task);
 }
@@ -47,7 +55,10 @@ static void leave_lane(struct run *run)
 	lane->used -= run->paused ? 0 : run->slots;
 	message_free(run->question);
 	run->question = NULL;
+	if (run->slots)
+		DL_DELETE(lane->runs, run);
 	lane->running -= run->slots > 0;
+	run->paused = false;
 	run->slots = 0;
 	run->done = true;
 	task_wake(&lane->task);
@@ -66,6 +77,14 @@ void pool_finish(struct run *run)
 {
 	leave_lane(run);
 	task_wake(run->task);
+}
+
+void pool_retry(struct run *run)
+{
+	leave_lane(run);
+	run->done = false;
+	run->has_crashed = true;
+	pool_submit(run);
 }
 
 void pool_pause(struct run *run)
@@ -102,13 +121,14 @@ static enum progress start(struct lane *lane, struct run *run)
 			    work->tool->title);
 
 	/* Threads are less efficient than jobs, so they get only what no queued job could use. */
-	size_t spare = slots_of(lane) - lane->used;
+	size_t spare = slots_of(lane) > lane->used ? slots_of(lane) - lane->used : 0;
 
 	spare = spare > lane->queue.count ? spare - lane->queue.count : 1;
 	run->slots = work->threads > spare ? (unsigned)spare : work->threads ? work->threads : 1;
 	lane->used += run->slots;
 	lane->running++;
-	if (work->counter)
+	DL_APPEND(lane->runs, run);
+	if (work->counter && !run->has_crashed)
 		++*work->counter;
 	if (work->tool == &client_tool) {
 		run->started = loop_now();
@@ -119,13 +139,49 @@ static enum progress start(struct lane *lane, struct run *run)
 			    &run->error);
 }
 
+static bool lane_has_user(const struct lane *lane, uid_t user)
+{
+	const struct run *run;
+
+	DL_SEARCH_SCALAR(lane->runs, run, work.user, user);
+	return run != NULL;
+}
+
+static bool is_shut_out(const struct queue_item *item)
+{
+	const struct run *run = CONTAINER(item, struct run, place);
+
+	return loop_now() - run->queued_at >= PATIENCE_MS &&
+	       !lane_has_user(&compile_lane, run->work.user);
+}
+
+static void on_patience(uv_timer_t *timer)
+{
+	uv_timer_stop(timer);
+	task_wake(&compile_lane.task);
+}
+
+/* Others' jobs may hold all slots for minutes, so a user who has none gets one more, up to twice as
+ * many in all. */
+static struct queue_item *take_next(struct lane *lane)
+{
+	static uv_timer_t patience;
+
+	if (lane->used < slots_of(lane))
+		return queue_take(&lane->queue, NULL);
+	if (lane != &compile_lane || !lane->queue.count || lane->used >= 2 * slots_of(lane))
+		return NULL;
+	timer_repeat(&patience, on_patience, PATIENCE_MS / 2);
+	return queue_take(&lane->queue, is_shut_out);
+}
+
 static void schedule(struct task *task)
 {
 	struct lane *lane = CONTAINER(task, struct lane, task);
 
-	while (lane->used < slots_of(lane) && (lane->starting || lane->queue.count)) {
+	for (struct queue_item *next = NULL; lane->starting || (next = take_next(lane));) {
 		if (!lane->starting)
-			lane->starting = CONTAINER(queue_take(&lane->queue), struct run, place);
+			lane->starting = CONTAINER(next, struct run, place);
 
 		enum progress progress = start(lane, lane->starting);
 
@@ -142,8 +198,25 @@ bool pool_is_idle(void)
 	return !compile_lane.running && !background_lane.running;
 }
 
-void pool_write_status(struct text *out)
+bool pool_works_for(uid_t user)
 {
-	text_add_number_member(out, "running", compile_lane.running + gpu_lane.running);
-	text_add_number_member(out, "queued", compile_lane.queue.count + gpu_lane.queue.count);
+	for (const struct run *run = compile_lane.runs; run; run = run->next)
+		if (run->work.user == user && !run->paused)
+			return true;
+	return false;
+}
+
+void pool_resize(void)
+{
+	task_wake(&compile_lane.task);
+}
+
+uint64_t pool_running(void)
+{
+	return compile_lane.running + gpu_lane.running;
+}
+
+uint64_t pool_queued(void)
+{
+	return compile_lane.queue.count + gpu_lane.queue.count;
 }

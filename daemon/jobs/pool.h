@@ -14,10 +14,16 @@ void pool_answer(struct run *run, const struct message *answer);
 /* For worker.c: the run has waited long for an answer, so others may have its slots. */
 void pool_pause(struct run *run);
 
+/* For worker.c: the run's worker has died, and it gets another. */
+void pool_retry(struct run *run);
 /* For worker.c: the run has its entry or its error. */
 void pool_finish(struct run *run);
 
 bool pool_is_idle(void);
 
-/* Appends the JSON members `running` and `queued`. */
-void pool_write_status(struct text *out);
+/* Whether a job of this user is getting on. */
+bool pool_works_for(uid_t user);
+/* Follows the settings, after a reload. */
+void pool_resize(void);
+uint64_t pool_running(void);
+uint64_t pool_queued(void);

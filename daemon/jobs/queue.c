@@ -42,9 +42,12 @@ void queue_remove(struct queue *queue, struct queue_item *item)
 	}
 }
 
-struct queue_item *queue_take(struct queue *queue)
+struct queue_item *queue_take(struct queue *queue, bool (*fits)(const struct queue_item *item))
 {
 	struct turn *turn = queue->turns;
+
+	while (turn && fits && !fits(turn->items))
+		turn = turn->next;
 
 	if (!turn)
 		return NULL;

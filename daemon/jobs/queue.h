@@ -24,5 +24,5 @@ void queue_add(struct queue *queue, struct queue_item *item, uid_t user);
 /* Does nothing for an item that is not queued. */
 void queue_remove(struct queue *queue, struct queue_item *item);
 
-/* Removes the next item; NULL if there is none. */
-struct queue_item *queue_take(struct queue *queue);
+/* Removes the next item, passing over users whose first does not fit. `fits` may be NULL. */
+struct queue_item *queue_take(struct queue *queue, bool (*fits)(const struct queue_item *item));

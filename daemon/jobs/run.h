@@ -18,7 +18,9 @@ struct work {
 	uid_t user;
 	struct digest
 		mode; /* a worker is reused only for work of the same mode, and the same user */
-	bool in_background; /* nobody waits for it, so it takes no slot */
+	const char *(*scratch)(
+		uid_t user); /* gives the one folder that the worker may write; may be NULL */
+	bool in_background;  /* nobody waits for it, so it takes no slot */
 };
 
 void work_add_input(struct work *work, struct slice input);
@@ -39,7 +41,9 @@ struct run {
 	struct worker *worker;
 	unsigned slots;
 	bool paused; /* its slots are lent out while it waits for an answer */
-	uint64_t started;
+	bool has_crashed;
+	uint64_t queued_at, started;
+	struct run *prev, *next;
 };
 
 /* Takes it out of the pool, and makes it new again. */

@@ -8,6 +8,7 @@
 
 #include "daemon/channel.h"
 #include "daemon/counters.h"
+#include "daemon/jobs/crash.h"
 #include "daemon/jobs/pool.h"
 #include "daemon/log.h"
 #include "daemon/settings.h"
@@ -70,15 +71,35 @@ static void stop_run(struct worker *worker)
 	end(worker);
 }
 
+/* The run's error is set. */
+static void retry_or_stop(struct worker *worker)
+{
+	counters.crashes++;
+	if (worker->run->has_crashed) {
+		stop_run(worker);
+		return;
+	}
+	log_line("a job of user %u runs again: %s", worker->user, worker->run->error.message);
+	crash_save(&worker->run->work, worker->run->error.message);
+	pool_retry(take_run(worker));
+	end(worker);
+}
+
 static void take_result(struct worker *worker, const struct message *message)
 {
-	struct run *run = take_run(worker);
+	struct run *run = worker->run;
 	uint64_t keep = KEEP_NEVER;
 
 	if (message->attachment_count != 1 || !entry_decode(message->attachments[0], &run->entry))
 		message_error(message, &run->error);
 	else if (span_number(span_member(message->result, "keep"), &keep) && keep <= KEEP_ALWAYS)
 		run->keep = (enum keep)keep;
+	/* The compilers catch some of their own crashes. */
+	if (!run->entry.blob && run->error.status == JITD_CRASHED) {
+		retry_or_stop(worker);
+		return;
+	}
+	take_run(worker);
 	snprintf(run->remark, sizeof(run->remark), "%.*s",
 		 BYTES_ARGS(span_unquote(span_member(message->result, "remark"))));
 	if (!run->entry.blob || span_member(message->result, "retire").size)
@@ -185,9 +206,8 @@ void worker_reaped(uint32_t serial, int status, const char *last_words)
 	worker->ending = worker->reaped = true;
 	DL_DELETE(workers, worker);
 	if (worker->run) {
-		counters.crashes++;
 		describe_death(worker, status, last_words, &worker->run->error);
-		stop_run(worker);
+		retry_or_stop(worker);
 	}
 	if (worker->closed)
 		free(worker);
@@ -366,6 +386,8 @@ int worker_begin(struct run *run, unsigned max_workers, struct error *err)
 	message_begin_request(&line, 1, work->method);
 	text_add(&line, "{");
 	text_add_bytes(&line, text_bytes(&work->params));
+	if (work->scratch)
+		text_add_string_member(&line, "scratch", work->scratch(work->user));
 	text_add_number_member(&line, "threads", run->slots);
 	text_add(&line, "}");
 	message_end(&line, work->inputs, work->input_count);

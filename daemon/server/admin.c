@@ -9,7 +9,9 @@
 #include "daemon/jobs/nvrtcs.h"
 #include "daemon/jobs/pool.h"
 #include "daemon/jobs/worker.h"
+#include "daemon/server/budget.h"
 #include "daemon/server/connection.h"
+#include "daemon/server/figures.h"
 #include "daemon/server/server.h"
 #include "daemon/settings.h"
 #include "daemon/stages/gpus.h"
@@ -106,8 +108,10 @@ static enum progress status(struct call *call)
 	warm_write_status(out);
 	text_add(out, "}");
 	write_json(out, "gpu", gpus->answer);
-	text_add_number_member(out, "connections", connections_count());
-	pool_write_status(out);
+	text_add_number_member(out, "connections", budget_connections());
+	text_add_number_member(out, "running", pool_running());
+	text_add_number_member(out, "queued", pool_queued());
+	text_add_string_member(out, "sandbox", json_text(ptx_tool.about, "sandbox"));
 	text_add(out, ",\"workers\":[");
 	workers_write_status(peer->user, peer_is_owner(peer), out);
 	text_add(out, "],\"settings\":{");
@@ -135,14 +139,7 @@ static enum progress stats(struct call *call)
 	if (!(*op)->done)
 		return WAITING;
 	text_add(out, "{");
-	counters_write_json(out);
-	text_add_number_member(out, "memory_entries", cache_memory()->count);
-	text_add_number_member(out, "memory_bytes", cache_memory()->size);
-	text_add_number_member(out, "disk_entries", (*op)->usage.entries);
-	text_add_number_member(out, "disk_bytes", (*op)->usage.bytes);
-	text_add_number_member(out, "evicted", (*op)->usage.evicted);
-	text_add_number_member(out, "damaged", (*op)->usage.damaged);
-	text_add_number_member(out, "disk_faults", (*op)->usage.faults);
+	figures_write_json(out);
 	text_add(out, "}");
 	return DONE;
 }
@@ -154,6 +151,16 @@ static void release_stats(struct call *call)
 
 const struct method stats_method = { "stats", no_params, .state_size = sizeof(struct store_op *),
 				     .advance = stats, .release = release_stats };
+
+static enum progress config(struct call *call)
+{
+	text_add(&call->reply, "{");
+	settings_write_origins(&call->reply, peer_is_owner(call->context.peer));
+	text_add(&call->reply, "}");
+	return DONE;
+}
+
+const struct method config_method = { "config", no_params, .advance = config };
 
 static enum progress bypass(struct call *call)
 {
@@ -172,6 +179,7 @@ const struct method bypass_method = { "bypass", (const char *const[]){ "reason",
 
 static enum progress stop(struct call *call)
 {
+	call->context.peer->waits_for_exit = true;
 	server_stop();
 	text_add(&call->reply, "{\"ok\":true}");
 	return DONE;

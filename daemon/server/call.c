@@ -7,9 +7,9 @@
 #include "daemon/server/connection.h"
 
 static const struct method *const methods[] = {
-	&compile_method,   &link_method,   &load_method,      &target_method, &cancel_method,
-	&hello_method,     &status_method, &stats_method,     &stop_method,   &nvrtc_method,
-	&add_nvrtc_method, &claim_method,  &has_ptxas_method, &bypass_method,
+	&compile_method, &link_method,      &load_method,  &target_method,    &cancel_method,
+	&hello_method,   &status_method,    &stats_method, &stop_method,      &config_method,
+	&nvrtc_method,   &add_nvrtc_method, &claim_method, &has_ptxas_method, &bypass_method,
 };
 
 bool peer_is_owner(const struct peer *peer)
@@ -123,6 +123,11 @@ static void run(struct task *task)
 	struct call *call = CONTAINER(task, struct call, context.task);
 
 	if (call->context.peer) {
+		if (call->context.peer->is_clogged) {
+			task_park(task);
+			return;
+		}
+
 		enum progress progress = advance(call);
 
 		if (progress == WAITING)
@@ -162,6 +167,9 @@ void call_start(struct peer *peer, struct message *message)
 		call->context.peer = peer;
 		call->context.message = message;
 		call->method = methods[i];
+		/* Parsed JSON takes several times its text. */
+		call->context.held = sizeof(*call) + methods[i]->state_size + message->size +
+				     3 * message->line->size;
 		counters.requests += call->method->counted;
 		connection_add_call(peer, call);
 		task_wake(&call->context.task);

@@ -32,7 +32,8 @@ struct call {
 };
 
 extern const struct method compile_method, link_method, load_method, target_method;
-extern const struct method hello_method, cancel_method, status_method, stats_method, stop_method;
+extern const struct method hello_method, cancel_method, status_method, stats_method, stop_method,
+	config_method;
 extern const struct method nvrtc_method, add_nvrtc_method, claim_method, has_ptxas_method,
 	bypass_method;
 

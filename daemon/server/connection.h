@@ -7,7 +7,8 @@ void connection_accept(uv_stream_t *listener);
 
 /* Tells every open call that the daemon is stopping. */
 void connections_abort_calls(void);
-size_t connections_count(void);
+/* For a daemon that is stopping: whether no connection has anything open. */
+bool connections_drain(void);
 
 /* How long no call has been open. */
 uint64_t connections_idle_ms(void);

@@ -2,6 +2,8 @@
  * The methods of the NVRTC drop-in. One call of the caller's own NVRTC is repeated as it was: with
  * its flags as they were spelled, none of the toolkit's headers, and in one stage.
  */
+#include <unistd.h>
+
 #include "daemon/jobs/nvrtcs.h"
 #include "daemon/server/reply.h"
 #include "daemon/stages/translate.h"
@@ -105,6 +107,12 @@ static enum progress add_nvrtc(struct call *call)
 {
 	const json_t *libraries = json_object_get(call->params, "libraries");
 
+	/* Root's drop-in would otherwise have a service load whatever its own container has at that
+	 * path. */
+	if (call->context.peer->user != geteuid())
+		return FAIL(&call->context.error, JITD_DENIED,
+			    "only the daemon's own user may add an NVRTC; others have the setting "
+			    "cuda.nvrtc");
 	AWAIT(nvrtcs_add(json_bytes(json_array_get(libraries, 1)).data,
 			 json_bytes(json_array_get(libraries, 0)).data, &call->context.error));
 	text_add(&call->reply, "{\"ok\":true}");
@@ -112,4 +120,4 @@ static enum progress add_nvrtc(struct call *call)
 }
 
 const struct method add_nvrtc_method = { "add_nvrtc", (const char *const[]){ "libraries", NULL },
-					 .owner_only = true, .advance = add_nvrtc };
+					 .advance = add_nvrtc };

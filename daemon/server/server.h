@@ -15,5 +15,5 @@ struct server_info {
 int server_start(const char *socket, const char *cache_folder, mode_t mode, struct error *err);
 const struct server_info *server_info(void);
 
-/* Removes the socket, and ends the loop. */
+/* Takes no more connections, and ends the loop once the open requests have ended. */
 void server_stop(void);

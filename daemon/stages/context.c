@@ -6,7 +6,8 @@ enum {
 
 bool peer_is_stalled(const struct peer *peer)
 {
-	return peer->questions && loop_now() - peer->questions->asked_at >= STALLED_MS;
+	return peer->is_clogged ||
+	       (peer->questions && loop_now() - peer->questions->asked_at >= STALLED_MS);
 }
 
 void question_ask(struct question *question, struct context *context, const char *method,
@@ -74,6 +75,10 @@ void peer_take_answer(struct peer *peer, struct message *answer)
 		return;
 	}
 	detach(question);
+	if (answer->attachment_count) {
+		CONTAINER(question->task, struct context, task)->held += answer->size;
+		peer->held += answer->size;
+	}
 	question->answer = answer;
 	task_wake(question->task);
 }

@@ -1,7 +1,7 @@
 /* What a stage knows of the request that it serves, and how it asks that request's client. */
 #pragma once
 
-#include <uthash.h>
+#include "daemon/table.h"
 
 #include "daemon/channel.h"
 #include "daemon/task.h"
@@ -11,6 +11,9 @@ struct peer {
 	uid_t user;
 	struct question *questions;
 	uint64_t last_question;
+	uint64_t held;   /* by its open requests */
+	bool is_clogged; /* it reads no replies, and they are past its budget */
+	bool waits_for_exit;
 };
 
 struct context {
@@ -18,6 +21,7 @@ struct context {
 	struct peer *peer; /* NULL once the request is over */
 	struct message *message;
 	struct error error;
+	uint64_t held;  /* its part of the peer's */
 	bool cancelled; /* by its client, which did not just go away */
 };
 

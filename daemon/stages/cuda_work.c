@@ -2,6 +2,7 @@
 
 #include "daemon/cache/key.h"
 #include "daemon/counters.h"
+#include "daemon/headers/warm.h"
 #include "protocol/places.h"
 
 static bool is_c_string(const json_t *json)
@@ -269,7 +270,8 @@ struct work cuda_work(const struct cuda_input *input, struct blob *source, const
 			     .method = "translate",
 			     .counter = &counters.compiles,
 			     .user = user,
-			     .mode = mode_of(input) };
+			     .mode = mode_of(input),
+			     .scratch = warm_folder };
 	struct text *params = &work.params;
 	const json_t *expression;
 	size_t i;

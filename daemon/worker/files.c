@@ -124,6 +124,11 @@ static struct answer fetch(const char *path, unsigned base)
 
 	if (base == BASE_TOOLKIT) {
 		answer.content = fact_read(path, SIZE_MAX, &answer.fact);
+		if (!answer.content && errno != ENOENT) {
+			trouble.failed = true;
+			error_set(&trouble.error, JITD_UNAVAILABLE,
+				  "cannot read the toolkit's %s: %s", path, strerror(errno));
+		}
 		answer.missing_folder = answer.content ? 0 : fact_missing_folder(path);
 	} else if (job.may_ask) {
 		answer = ask_client(path);

@@ -1,6 +1,5 @@
 #include "daemon/worker/frontend.h"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "daemon/worker/files.h"
@@ -184,7 +183,7 @@ static bool has_warnings(struct bytes log)
 static int make_warm_headers(struct program *program, struct attempt *attempt,
 			     struct outcome *outcome, struct error *err)
 {
-	setpriority(PRIO_PROCESS, 0, 19);
+
 	outcome->retire = true;
 	if (try_once(program, attempt, err) < 0)
 		return -1;
@@ -214,7 +213,6 @@ static int handle(const struct job_request *job, struct outcome *outcome, struct
 	};
 	int result = 0;
 
-	host_begin_job((unsigned)json_int(job->params, "threads"));
 	program.warm_manifest = program_attachment(&program, json_object_get(warm, "manifest"));
 	if (!read_folders(&program)) {
 		result = FAIL_NO_MEMORY(err);

@@ -1,6 +1,7 @@
 /*
- * For each compile NVRTC maps warm headers anew, in pieces of 64 KiB, and then takes a fault on most
- * pages. Copying them into memory that the worker has already is the same to NVRTC, and quicker.
+ * For each compile NVRTC maps warm headers anew, in pieces of 64 KiB, and then takes a fault on
+ * most pages. Copying them into memory that the worker has already is the same to NVRTC, and
+ * quicker.
  */
 #include <stdbool.h>
 #include <string.h>
@@ -23,12 +24,13 @@ static void *map(void *at, size_t size, int protection, int flags, int fd, off_t
 }
 
 __attribute__((visibility("default"))) void *heap_mmap(void *address, size_t size, int protection,
-							int flags, int fd, off_t offset) __asm__("mmap");
+						       int flags, int fd,
+						       off_t offset) __asm__("mmap");
 
 void *heap_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
 {
 	const bool is_writable = protection == (PROT_READ | PROT_WRITE);
-const bool is_piece = flags == (MAP_PRIVATE | MAP_FIXED) && is_writable;
+	const bool is_piece = flags == (MAP_PRIVATE | MAP_FIXED) && is_writable;
 	char *at = address;
 
 	if (is_piece && !start)
@@ -36,13 +38,15 @@ const bool is_piece = flags == (MAP_PRIVATE | MAP_FIXED) && is_writable;
 	if (is_piece && at == end && (size_t)(end - start) + size <= MOST_KEPT &&
 	    map(at, size, protection, flags | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) == at)
 		end += size;
-	if (is_piece && at >= start && at + size <= end && pread(fd, at, size, offset) == (ssize_t)size)
+	if (is_piece && at >= start && at + size <= end &&
+	    pread(fd, at, size, offset) == (ssize_t)size)
 		return at;
 	/* After a compile, NVRTC clears the whole heap in this way. */
-if (at == start && size > (size_t)(end - start) && flags == (MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS) && is_writable &&
-map(end, size - (size_t)(end - start), protection, flags, -1, 0) == end)
-return memset(start, 0, (size_t)(end - start));
-if (flags & MAP_FIXED && at < end && at + size > start)
+	if (at == start && size > (size_t)(end - start) &&
+	    flags == (MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS) && is_writable &&
+	    map(end, size - (size_t)(end - start), protection, flags, -1, 0) == end)
+		return memset(start, 0, (size_t)(end - start));
+	if (flags & MAP_FIXED && at < end && at + size > start)
 		end = at > start ? at : start;
 	return map(at, size, protection, flags, fd, offset);
 }

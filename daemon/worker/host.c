@@ -12,6 +12,8 @@
 #include <unistd.h>
 
 #include "daemon/worker/files.h"
+#include "daemon/worker/sandbox.h"
+#include "daemon/worker/serve.h"
 #include "protocol/io.h"
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -19,24 +21,18 @@
 static unsigned cores = 1;
 static bool clock_shown;
 
-void host_prepare(void)
+/* The compiler sees as many cores as the job has threads. */
+static int begin_job(const struct job_request *job, struct error *err)
 {
-	/* Giving memory back after each job would make the next one fault it all in again. */
-	mallopt(M_TRIM_THRESHOLD, 512 << 20);
-	mallopt(M_MMAP_THRESHOLD, 32 << 20);
-	mallopt(M_TOP_PAD, 4 << 20);
-	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
-}
+	static bool is_confined;
 
-void host_begin_job(unsigned threads)
-{
-	static bool lowered;
-
-	cores = threads ? threads : 1;
-	if (lowered)
-		return;
-	lowered = true;
-	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 5);
+	cores = json_int(job->params, "threads") ? (unsigned)json_int(job->params, "threads") : 1;
+	if (is_confined)
+		return 0;
+	is_confined = true;
+	setpriority(PRIO_PROCESS, 0,
+		    bytes_are(job->message->method, "warm") ? 19
+							    : getpriority(PRIO_PROCESS, 0) + 5);
 
 	/* If the machine runs out of memory, a compiler should go before anything else. */
 	int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
@@ -45,6 +41,20 @@ void host_begin_job(unsigned threads)
 		io_write_all(fd, bytes_of("500"));
 		close(fd);
 	}
+	return sandbox_enter(json_text(job->params, "scratch"), err);
+}
+
+void host_prepare(void)
+{
+	/* Giving memory back after each job would make the next one fault it all in again. */
+	mallopt(M_TRIM_THRESHOLD, 512 << 20);
+	mallopt(M_MMAP_THRESHOLD, 32 << 20);
+	mallopt(M_TOP_PAD, 4 << 20);
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+	/* A worker could not read the time zone. */
+	tzset();
+	worker_before_job = begin_job;
+	parent_sandbox = sandbox_level();
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker and libc choose these names. */

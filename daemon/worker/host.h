@@ -9,9 +9,6 @@
 /* Sets up the parent process, for its workers to inherit. */
 void host_prepare(void);
 
-/* The compiler will see this many cores. */
-void host_begin_job(unsigned threads);
-
 /*
  * Unless the clock is shown, __TIME__ and __DATE__ expand to something that does not compile, and
  * that holds this. So their use is noticed however it comes about.

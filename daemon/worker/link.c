@@ -95,7 +95,7 @@ static int link_inputs(const struct job_request *job, struct outcome *outcome, s
 
 	if (!flags)
 		return FAIL_NO_MEMORY(err);
-	host_begin_job((unsigned)json_int(job->params, "threads"));
+
 	arch_parse(bytes_of(json_text(job->params, "target")), &target);
 	flags[count++] = "-no-cache"; /* or it would start the driver */
 	flags[count++] = "-verbose";

@@ -23,6 +23,8 @@ struct child {
 
 static struct child *children;
 
+const char *parent_sandbox = "none";
+
 static void begin_notice(struct text *line, const char *method)
 {
 	message_begin_request(line, 0, method);
@@ -120,6 +122,7 @@ int parent_serve(const struct text *about, job_handler *handler)
 	begin_notice(&line, "ready");
 	text_add_bytes(&line, text_bytes(about));
 	text_add_string_member(&line, "jitd", JITD_VERSION);
+	text_add_string_member(&line, "sandbox", parent_sandbox);
 	send_notice(&line);
 	for (int fd; receive_order(&order, &fd);) {
 		if (order.kind == ORDER_FORK)

@@ -129,7 +129,6 @@ static int assemble(const struct job_request *job, struct outcome *outcome, stru
 	struct arch target = { 0 };
 	int result = 0;
 
-	host_begin_job((unsigned)json_int(job->params, "threads"));
 	arch_parse(bytes_of(json_text(job->params, "target")), &target);
 	if ((!is_fatbin(source) || unpack_fatbin(job, source, target, &unpacked, outcome, &note)) &&
 	    ptx_clean(is_fatbin(source) ? text_bytes(&unpacked) : source, &ptx, &note))

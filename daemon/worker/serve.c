@@ -12,6 +12,8 @@
 static struct reader reader;
 static int daemon_fd;
 
+int (*worker_before_job)(const struct job_request *job, struct error *err);
+
 static struct message *receive(void)
 {
 	struct message *message;
@@ -85,7 +87,10 @@ void worker_serve(int fd, job_handler *handler)
 		struct outcome outcome = { 0 };
 		struct error err;
 
-		if (handler(&(struct job_request){ message, params }, &outcome, &err) < 0 ||
+		const struct job_request job = { message, params };
+
+		if ((worker_before_job && worker_before_job(&job, &err) < 0) ||
+		    handler(&job, &outcome, &err) < 0 ||
 		    send_outcome(message, &outcome, &err) < 0) {
 			struct text line = { 0 };
 

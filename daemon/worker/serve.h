@@ -20,6 +20,10 @@ struct job_request {
 
 typedef int job_handler(const struct job_request *job, struct outcome *outcome, struct error *err);
 
+/* A tool may set these before it serves. */
+extern int (*worker_before_job)(const struct job_request *job, struct error *err);
+extern const char *parent_sandbox;
+
 /* Greets the daemon with the members `about`, and serves until it goes. Returns an exit status. */
 int parent_serve(const struct text *about, job_handler *handler);
 

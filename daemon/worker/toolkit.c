@@ -5,6 +5,7 @@
 
 #include "config.h"
 #include "daemon/worker/library.h"
+#include "daemon/worker/sandbox.h"
 
 struct toolkit toolkit;
 
@@ -42,6 +43,7 @@ int toolkit_open(const char *root, struct text *about, struct error *err)
 	if (!root)
 		return -1;
 	find_headers(root);
+	sandbox_allow(toolkit.headers.text);
 	text_format(about, ",\"version\":\"%u.%u\"", major, minor);
 	text_add_string_member(about, "headers", toolkit.headers.text);
 	return 0;

@@ -8,7 +8,8 @@
 static void time_cupy(const char *prefix, const char *types, struct samples samples[2])
 {
 	const double start = now_us();
-	const struct ran ran = run("CUPY_CACHE_DIR=$(mktemp -d cupy.XXXXXX) CUDA_CACHE_PATH=$(mktemp -d $PWD/nv.XXXXXX) %s python3 %s %s",
+	const struct ran ran = run("CUPY_CACHE_DIR=$(mktemp -d cupy.XXXXXX) "
+				   "CUDA_CACHE_PATH=$(mktemp -d $PWD/nv.XXXXXX) %s python3 %s %s",
 				   prefix, data_path("python/cupy_kernels.py"), types);
 
 	sample(&samples[0], start);
@@ -39,11 +40,15 @@ static long long time_types(const char *types)
 		time_cupy("JITD_STRICT=1 jitctl run", types, times[2]);
 		time_cupy("CUPY_CACHE_DIR=kept", types, times[3]);
 	}
-	printf("%s: %lld compiles, %lld on warm headers\n", types, daemon_stat("compiles"), daemon_stat("warm_uses"));
+	printf("%s: %lld compiles, %lld on warm headers\n", types, daemon_stat("compiles"),
+	       daemon_stat("warm_uses"));
 	for (int i = 0; i < 2; i++) {
-		print_row(i ? "its work" : "the process", "an empty daemon", &times[1][i], &times[0][i], 2);
-		print_row(i ? "its work" : "the process", "a warm daemon", &times[2][i], &times[0][i], 10);
-		print_row(i ? "its work" : "the process", "the floor: CuPy's own cache", &times[3][i], &times[0][i], 0);
+		print_row(i ? "its work" : "the process", "an empty daemon", &times[1][i],
+			  &times[0][i], 2);
+		print_row(i ? "its work" : "the process", "a warm daemon", &times[2][i],
+			  &times[0][i], 10);
+		print_row(i ? "its work" : "the process", "the floor: CuPy's own cache",
+			  &times[3][i], &times[0][i], 0);
 	}
 	return daemon_stat("compiles");
 }
@@ -57,9 +62,12 @@ void bench_cupy(const struct bench *bench)
 	const long long kernels = time_types("float32 float64");
 
 	restart_empty();
-	REQUIRE(run("for i in 1 2 3 4 5 6 7 8; do CUPY_CACHE_DIR=eight$i jitctl run python3 %s & done; wait",
-		    data_path("python/cupy_kernels.py")).status == 0);
-	printf("eight copies at once: %lld requests, %lld compiles\n", daemon_stat("requests"), daemon_stat("compiles"));
+	REQUIRE(run("for i in 1 2 3 4 5 6 7 8; do CUPY_CACHE_DIR=eight$i jitctl run python3 %s & "
+		    "done; wait",
+		    data_path("python/cupy_kernels.py"))
+			.status == 0);
+	printf("eight copies at once: %lld requests, %lld compiles\n", daemon_stat("requests"),
+	       daemon_stat("compiles"));
 	REQUIRE(daemon_stat("compiles") == kernels);
 }
 

@@ -160,22 +160,13 @@ START_TEST(new_folders_hit_and_share_warm_headers)
 }
 END_TEST
 
-static pid_t await_busy_worker(void)
-{
-	const json_t *worker = NULL;
-
-	EVENTUALLY((worker = json_array_get(json_object_get(daemon_status(), "workers"), 0)) &&
-		   json_flag(worker, "busy") && strcmp(json_text(worker, "tool"), "NVRTC") == 0);
-	return (pid_t)json_int(worker, "pid");
-}
-
 static void start_slow_compile(const char *user)
 {
 	assert_exit(run("(jitctl run %s %s ours -arch=sm_90 -I" NVRTC_HEADERS " -I" NVRTC_HEADERS
 			"/cccl >out 2>err; echo $? >s; mv s status) &",
 			user, data_path("sort.cu")),
 		    0);
-	await_busy_worker();
+	EVENTUALLY(busy_worker("NVRTC"));
 }
 
 static void assert_ended_with(const char *status)

@@ -14,6 +14,17 @@ meson install -C "$2" --no-rebuild --quiet --destdir "$work/root"
 library=$(find "$work/root" -name libjitd.so -printf '%h')
 prefix=$(dirname "$(find "$work/root" -name include)")
 
+# systemd has nothing to say against the units.
+mkdir units user-units
+sed "s|ExecStart=|&$work/root|" "$prefix/lib/systemd/system/jitd.service" >units/jitd.service
+sed "s|ExecStart=|&$work/root|" "$prefix/lib/systemd/user/jitd.service" >user-units/jitd.service
+cp "$prefix/lib/systemd/system/jitd.socket" units
+cp "$prefix/lib/systemd/user/jitd.socket" user-units
+systemd-analyze verify --man=no units/* 2>&1 | { ! grep jitd; }
+systemd-analyze verify --man=no --user user-units/* 2>&1 | { ! grep jitd; }
+systemd-analyze security --offline=yes --threshold=25 units/jitd.service | tail -1
+systemd-sysusers --root "$work/root" --dry-run "$prefix/lib/sysusers.d/jitd.conf" 2>&1 | grep "user 'jitd'"
+
 # The library exports what its header declares, and needs nothing heavy.
 diff <(nm -D --defined-only "$library/libjitd.so" | awk '$2 == "T" { sub(/@.*/, "", $3); print $3 }' | sort) \
 	<(sed '/^typedef/d' "$prefix"/include/jitd*.h | grep -oP '^[a-zC].*\b\Kjitd_\w+(?=\()' | sort)

@@ -26,7 +26,7 @@ START_TEST(compile_writes_the_cubin_and_says_what_happened)
 	assert_same_bytes(read_file("a.cubin"), read_file("b.cubin"));
 	ck_assert_int_eq(daemon_stat("hits"), 2);
 	ck_assert_int_eq(daemon_stat("misses"), 1);
-	assert_has(run("jitctl stats").out, "hits             2 (66.7%)");
+	assert_has(run("jitctl stats").out, "hits                 2 (66.7%)");
 	assert_has(run("jitctl status").out, "CUDA 13.");
 }
 END_TEST
@@ -138,7 +138,7 @@ START_TEST(every_command_has_help)
 	size_t count = 0;
 
 	for (struct bytes name; bytes_split(&commands, '\n', &name); count++)
-		assert_has(run("jitctl %.*s --help", BYTES_ARGS(name)).out,
+		assert_has(run("jitctl help %.*s", BYTES_ARGS(name)).out,
 			   format("Usage: jitctl %.*s", BYTES_ARGS(name)));
 	ck_assert_uint_ge(count, 7);
 	ck_assert_uint_eq(json_array_size(json_object_get(jitctl(0, "options entry"), "options")),
@@ -200,7 +200,7 @@ START_TEST(settings_come_from_a_file_and_from_flags)
 
 	assert_exit(run("jitd --set jobs.workers=0"), 64);
 	assert_has(run("jitd --set cache.memory=lots").err, "cache.memory takes a size");
-	assert_has(run("jitd --config absent").err, "cannot read absent");
+	assert_has(run("jitd --config absent").err, "/absent: No such file");
 	assert_has(run("jitd --cache-dir cache --socket other").err,
 		   "another daemon is using the cache");
 	assert_has(run("jitd --cache-dir other").err, "another daemon is listening");

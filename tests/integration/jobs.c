@@ -90,7 +90,7 @@ static pid_t parent_of(pid_t pid)
 			     NULL, 10);
 }
 
-START_TEST(a_killed_worker_fails_only_its_own_request)
+START_TEST(a_killed_worker_or_parent_fails_no_request)
 {
 	struct raw raw;
 
@@ -104,10 +104,10 @@ START_TEST(a_killed_worker_fails_only_its_own_request)
 	raw_compile(&raw, 2, numbered_ptx(2));
 	EVENTUALLY(json_int(daemon_status(), "queued") == 1);
 	kill(_i ? parent_of(worker) : worker, SIGKILL);
-	assert_has(error_of(raw_receive(&raw)),
-		   _i ? "its parent process died" : "killed by signal 9 (SIGKILL)");
 	ck_assert(json_flag(raw_result(&raw), "ok"));
-	ck_assert_str_eq(json_text(compile_numbered(1), "cache"), "miss");
+	ck_assert(json_flag(raw_result(&raw), "ok"));
+	assert_has(read_file("daemon.log").data,
+		   _i ? "its parent process died" : "killed by signal 9 (SIGKILL)");
 	ck_assert_str_eq(json_text(compile_numbered(7), "cache"), "hit");
 	ck_assert_int_eq(daemon_stat("crashes"), 1);
 	raw_close(&raw);
@@ -216,7 +216,7 @@ const char *add_tests(TCase *tests)
 			    FIRST_LEAVES_EARLY + 1);
 	tcase_add_test(tests, sixty_four_processes_compile_once);
 	tcase_add_test(tests, a_job_that_nobody_waits_for_is_stopped);
-	tcase_add_loop_test(tests, a_killed_worker_fails_only_its_own_request, 0, 2);
+	tcase_add_loop_test(tests, a_killed_worker_or_parent_fails_no_request, 0, 2);
 	tcase_add_test(tests, workers_are_reused_replaced_and_retired);
 	tcase_add_test(tests, a_job_past_its_deadline_is_stopped_and_not_remembered);
 	tcase_add_test(tests, a_job_that_eats_memory_is_stopped_and_not_remembered);

@@ -1,6 +1,7 @@
 #include "tests/support/harness.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdarg.h>
@@ -94,6 +95,19 @@ void write_file(const char *path, struct bytes bytes)
 void sleep_ms(unsigned milliseconds)
 {
 	usleep(milliseconds * 1000);
+}
+
+unsigned free_port(void)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET,
+				       .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	const int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	socklen_t size = sizeof(address);
+
+	REQUIRE(bind(fd, (struct sockaddr *)&address, size) == 0 &&
+		getsockname(fd, (struct sockaddr *)&address, &size) == 0);
+	close(fd);
+	return ntohs(address.sin_port);
 }
 
 void random_seed(uint64_t seed)
@@ -233,6 +247,11 @@ void daemon_stop(void)
 void daemon_kill(void)
 {
 	REQUIRE(end_daemon(SIGKILL) == 128 + SIGKILL);
+}
+
+void daemon_forget(void)
+{
+	end_daemon(0);
 }
 
 void daemon_abandon(void)

@@ -37,6 +37,9 @@ struct bytes read_file(const char *path);
 void write_file(const char *path, struct bytes bytes);
 void sleep_ms(unsigned milliseconds);
 
+/* A TCP port of the loopback address that nothing listens on now. */
+unsigned free_port(void);
+
 /* A seeded generator, so that a failure can be repeated. */
 void random_seed(uint64_t seed);
 unsigned random_below(unsigned bound);
@@ -56,6 +59,7 @@ int run_directly(const char *const *argv);
 pid_t daemon_start(const char *arguments);
 void daemon_stop(void);
 void daemon_kill(void);
+void daemon_forget(void);  /* reaps one that has ended by itself */
 void daemon_abandon(void); /* kills it, if there is one, and checks nothing */
 json_t *daemon_status(void);
 long long daemon_stat(const char *name);

@@ -122,6 +122,18 @@ const char *as_user(unsigned user)
 		      user, user);
 }
 
+pid_t busy_worker(const char *tool)
+{
+	const json_t *workers = json_object_get(daemon_status(), "workers");
+	const json_t *worker;
+	size_t i;
+
+	json_array_foreach(workers, i, worker)
+		if (json_flag(worker, "busy") && strstr(json_text(worker, "tool"), tool))
+			return (pid_t)json_int(worker, "pid");
+	return 0;
+}
+
 pid_t freeze_worker(void)
 {
 	static unsigned warm_ups = 900000;

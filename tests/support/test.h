@@ -53,5 +53,7 @@ const char *compare_with_nvrtc(const char *source, const char *flags);
  */
 bool invite_users(void);
 const char *as_user(unsigned user);
+/* A worker that has a job, of the tool with this in its title; 0 if there is none. */
+pid_t busy_worker(const char *tool);
 /* Stops the PTX worker, so that the next job stays running until it gets SIGCONT. */
 pid_t freeze_worker(void);

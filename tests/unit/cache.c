@@ -178,7 +178,9 @@ START_TEST(damage_costs_entries_and_nothing_else)
 		database = open_database(1 << 30);
 		for (unsigned i = 0; i < 8; i++)
 			has(database, i, 3000);
-		for (int tries = 0; tries < 2; tries++) {
+		/* The damage may show only in a write, which is then lost. */
+		for (int tries = 0; tries < 2 || (tries == 2 && !has(database, 50, 3000));
+		     tries++) {
 			database_put(database, key(50), value(50, 3000));
 			database_commit(database);
 		}
@@ -228,8 +230,8 @@ START_TEST(users_take_turns)
 		queue_add(&queue, &items[i], users[i]);
 	queue_remove(&queue, &items[1]);
 	for (size_t i = 0; i < COUNT(order); i++)
-		ck_assert_ptr_eq(queue_take(&queue), &items[order[i]]);
-	ck_assert_ptr_null(queue_take(&queue));
+		ck_assert_ptr_eq(queue_take(&queue, NULL), &items[order[i]]);
+	ck_assert_ptr_null(queue_take(&queue, NULL));
 }
 END_TEST
 

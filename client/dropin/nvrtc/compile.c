@@ -1,6 +1,6 @@
 /* Turns a call of nvrtcCompileProgram() into a request. */
 #include <stdio.h>
-#include <sys/socket.h>
+
 #include <unistd.h>
 
 #include "client/dropin/nvrtc/program.h"
@@ -131,15 +131,6 @@ static bool is_cancelled(void *context)
 	return program->callback && program->callback(program->payload, NULL) == 1;
 }
 
-static bool is_own_daemon(const struct session *session)
-{
-	struct ucred peer;
-	socklen_t size = sizeof(peer);
-
-	return getsockopt(session->wire.fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-	       peer.uid == geteuid();
-}
-
 static struct jitd_result *ask(struct session *session, const struct program *program,
 			       const struct call *call, struct obstacle *obstacle)
 {
@@ -148,8 +139,8 @@ static struct jitd_result *ask(struct session *session, const struct program *pr
 	struct jitd_result *result =
 		dropin_call(session, &spec, is_cancelled, (void *)program, obstacle);
 
-	if (!result && obstacle->reason == BYPASS_COMPILER && is_own_daemon(session) &&
-	    (result = dropin_call(session, &add, NULL, NULL, obstacle))) {
+	if (!result && obstacle->reason == BYPASS_COMPILER &&
+	    (result = dropin_call(session, &add, NULL, NULL, &(struct obstacle){ 0 }))) {
 		jitd_result_free(result);
 		result = dropin_call(session, &spec, is_cancelled, (void *)program, obstacle);
 	}

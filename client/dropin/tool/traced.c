@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -11,6 +10,7 @@
 #include <unistd.h>
 
 #include "config.h"
+#include "protocol/io.h"
 #include "protocol/places.h"
 
 static const int passed_on[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
@@ -54,26 +54,10 @@ int traced_init(struct traced *traced, struct obstacle *obstacle)
 			strerror(errno));
 }
 
-static int remove_one(const char *path, const struct stat *info, int kind, struct FTW *place)
-{
-	struct path folder;
-
-	(void)info;
-	(void)kind;
-	if (remove(path) == 0 || !path_format(&folder, "%.*s", place->base, path))
-		return 0;
-	return chmod(folder.text, 0700) == 0 ? remove(path) : -1;
-}
-
-int remove_tree(const char *path)
-{
-	return nftw(path, remove_one, 16, FTW_DEPTH | FTW_PHYS);
-}
-
 void traced_fini(struct traced *traced)
 {
 	if (traced->trace && *traced->trace->scratch)
-		remove_tree(traced->trace->scratch);
+		io_remove_tree(traced->trace->scratch);
 	if (traced->trace)
 		munmap(traced->trace, sizeof(*traced->trace));
 	close(traced->memory);

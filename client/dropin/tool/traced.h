@@ -23,5 +23,3 @@ int traced_run(struct traced *traced, char *const *argv, struct jitd_claim *clai
 	       struct obstacle *obstacle);
 /* Walks the events; `event` starts as NULL. */
 const struct trace_event *traced_next(const struct traced *traced, const struct trace_event *event);
-/* Removes a folder with all in it, and follows no link. */
-int remove_tree(const char *path);
