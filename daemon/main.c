@@ -13,6 +13,7 @@
 
 #include "config.h"
 #include "daemon/cache/cache.h"
+#include "daemon/farm/offers.h"
 #include "daemon/headers/warm.h"
 #include "daemon/jobs/job.h"
 #include "daemon/jobs/nvrtcs.h"
@@ -248,7 +249,7 @@ static int start(int argc, char **argv, struct error *err)
 		return -1;
 	tune_process();
 	tasks_start(pool_is_idle);
-	if (cache_start(cache_folder.text, err) < 0 ||
+	if (farm_start(err) < 0 || cache_start(cache_folder.text, err) < 0 ||
 	    server_start(socket_path.text, cache_folder.text, ~socket_mask & 0777, err) < 0 ||
 	    metrics_start(err) < 0)
 		return -1;
@@ -258,6 +259,7 @@ static int start(int argc, char **argv, struct error *err)
 	tool_start(&cuda_tool);
 	nvrtcs_add_configured();
 	warm_start(cache_folder.text);
+	offers_start();
 	service_ready();
 	log_at(LOG_INFO, "listening on %s, with the cache in %s", socket_path.text,
 	       cache_folder.text);

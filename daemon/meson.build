@@ -6,13 +6,14 @@ formats = declare_dependency(
 
 daemon_dependencies = [formats, threads, dependency('libuv', version: '>=1.44'),
                        dependency('sqlite3'), dependency('libzstd'), dependency('inih'),
-                       dependency('libsystemd'), microhttpd.partial_dependency(compile_args: true)]
+                       dependency('libsystemd'), dependency('hiredis', include_type: 'system'), microhttpd.partial_dependency(compile_args: true)]
 daemon_core = declare_dependency(
   dependencies: daemon_dependencies,
   link_with: static_library(
     'daemon',
     'channel.c', 'counters.c', 'log.c', 'machine.c', 'quantity.c', 'service.c', 'settings.c',
-    'settings_file.c', 'server/budget.c', 'server/figures.c', 'server/metrics.c', 'jobs/crash.c', 'task.c',
+    'settings_file.c', 'server/budget.c', 'server/figures.c', 'server/metrics.c', 'jobs/crash.c',
+    'jobs/sharing.c', 'farm/address.c', 'farm/farm.c', 'farm/link.c', 'farm/offers.c', 'farm/seal.c', 'task.c',
     'server/admin.c', 'server/call.c', 'server/compile.c', 'server/connection.c',
     'server/claim.c', 'server/nvrtc.c', 'server/reply.c', 'server/report.c', 'server/server.c',
     'stages/assemble.c', 'stages/build.c', 'stages/context.c', 'stages/gpus.c', 'stages/load.c',

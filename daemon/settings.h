@@ -19,6 +19,8 @@ struct settings {
 	uint64_t jobs_workers, jobs_timeout_ms, jobs_memory, jobs_idle_ms;
 	uint64_t loader_idle_ms;
 	uint64_t daemon_idle_ms, daemon_drain_ms;
+	char farm_url[PATH_MAX], farm_key_file[PATH_MAX];
+	uint64_t farm_timeout_ms;
 	char metrics_listen[PATH_MAX];
 	struct users share_trusted;
 };

@@ -154,3 +154,15 @@ int reader_next(struct reader *reader, struct message **out, struct error *err)
 	reader->partial = NULL;
 	return 1;
 }
+
+struct message *reader_read_whole(struct bytes bytes)
+{
+	struct reader reader = { bytes.size, bytes.size, (char *)bytes.data, bytes.size,
+				 .end = bytes.size };
+	struct message *message = NULL;
+	struct error err;
+
+	reader_next(&reader, &message, &err);
+	message_free(reader.partial);
+	return message;
+}

@@ -42,7 +42,7 @@ programs = [jitd, worker, loader, jitctl, libjitd, dropins, settings_file,
 
 harness = declare_dependency(
   dependencies: [client_core, threads],
-  link_with: static_library('harness', 'support/harness.c', 'support/raw.c', dependencies: client_core))
+  link_with: static_library('harness', 'support/harness.c', 'support/hosts.c', 'support/raw.c', dependencies: client_core))
 test_frame = declare_dependency(
   dependencies: [harness, check, libelf],
   link_whole: static_library('frame', 'support/test.c', 'support/tree.c', dependencies: [harness, check, libelf]))
@@ -62,6 +62,7 @@ suites = {
   'integration/dropin_nvcc': [],
   'integration/dropin_ptxas': [],
   'integration/claims': [],
+  'integration/farm': [],
   'integration/faults': [],
   'integration/isolation': [sandbox],
   'integration/limits': [],

@@ -13,6 +13,7 @@ static void print(const json_t *status)
 	const json_t *ptx = json_object_get(status, "ptx_compiler");
 	const json_t *nvrtc = json_object_get(status, "nvrtc");
 	const json_t *gpus = json_object_get(status, "gpu");
+	const json_t *farm = json_object_get(status, "farm");
 	const json_t *gpu;
 	size_t i;
 
@@ -38,6 +39,11 @@ static void print(const json_t *status)
 		       json_int(gpu, "capability"), json_text(gpus, "driver"));
 	if (!i)
 		printf("%-10s none: %s\n", "GPU", json_text(gpus, "reason"));
+	printf("%-10s %s%s%s%s", "farm", json_text(farm, "state"),
+	       *json_text(farm, "server") ? ", at " : "", json_text(farm, "server"),
+	       *json_text(farm, "trouble") ? ": " : "");
+	print_text(stdout, json_text(farm, "trouble"));
+	putchar('\n');
 	printf("%-10s %lld running, %lld queued, on %lld slots\n", "jobs",
 	       json_int(status, "running"), json_int(status, "queued"),
 	       json_int(json_object_get(status, "settings"), "jobs.workers"));

@@ -25,49 +25,36 @@ void packer_fini(struct packer *packer)
 	ZSTD_freeDCtx(packer->decompressor);
 }
 
-struct blob *packer_pack(struct packer *packer, const struct digest *key, struct bytes value)
+struct blob *packer_compress(struct packer *packer, struct bytes value, size_t before, size_t after)
 {
+	const size_t most = ZSTD_compressBound(value.size);
+
 	if (!packer->compressor && !(packer->compressor = ZSTD_createCCtx()))
 		return NULL;
 
-	struct blob *packed = blob_new(CHECKSUM_SIZE + ZSTD_compressBound(value.size));
+	struct blob *packed = blob_new(before + most + after);
+	const size_t size = packed ? ZSTD_compressCCtx(packer->compressor, packed->data + before,
+						       most, value.data, value.size, LEVEL)
+				   : 0;
 
-	if (!packed)
-		return NULL;
-
-	char *frame = packed->data + CHECKSUM_SIZE;
-	size_t size = ZSTD_compressCCtx(packer->compressor, frame, packed->size - CHECKSUM_SIZE,
-					value.data, value.size, LEVEL);
-
-	if (ZSTD_isError(size)) {
+	if (!packed || ZSTD_isError(size)) {
 		blob_unref(packed);
 		return NULL;
 	}
-	*(struct digest *)packed->data = checksum(key, (struct bytes){ frame, size });
-	packed->size = CHECKSUM_SIZE + size;
+	packed->size = before + size + after;
 	return packed;
 }
 
-bool packer_unpack(struct packer *packer, const struct digest *key, struct bytes packed,
-		   struct blob **out)
+bool packer_decompress(struct packer *packer, struct bytes frame, struct blob **out)
 {
-	if (packed.size < CHECKSUM_SIZE)
-		return false;
-
-	struct bytes frame = bytes_after(packed, CHECKSUM_SIZE);
-	struct digest expected = checksum(key, frame);
-
-	if (memcmp(&expected, packed.data, CHECKSUM_SIZE) != 0)
-		return false;
-	if (!packer->decompressor)
-		packer->decompressor = ZSTD_createDCtx();
-
 	const unsigned long long size = ZSTD_getFrameContentSize(frame.data, frame.size);
 
 	/* Whoever writes a bundle can also write its checksums. The two error values are larger
 	 * still. */
 	if (size > MOST_BYTES || size / MOST_RATIO > frame.size)
 		return false;
+	if (!packer->decompressor)
+		packer->decompressor = ZSTD_createDCtx();
 
 	struct blob *value = packer->decompressor ? blob_new(size) : NULL;
 
@@ -78,4 +65,27 @@ bool packer_unpack(struct packer *packer, const struct digest *key, struct bytes
 	}
 	*out = value;
 	return true;
+}
+
+struct blob *packer_pack(struct packer *packer, const struct digest *key, struct bytes value)
+{
+	struct blob *packed = packer_compress(packer, value, CHECKSUM_SIZE, 0);
+
+	if (packed)
+		*(struct digest *)packed->data =
+			checksum(key, bytes_after(blob_bytes(packed), CHECKSUM_SIZE));
+	return packed;
+}
+
+bool packer_unpack(struct packer *packer, const struct digest *key, struct bytes packed,
+		   struct blob **out)
+{
+	if (packed.size < CHECKSUM_SIZE)
+		return false;
+
+	const struct bytes frame = bytes_after(packed, CHECKSUM_SIZE);
+	const struct digest expected = checksum(key, frame);
+
+	return memcmp(&expected, packed.data, CHECKSUM_SIZE) == 0 &&
+	       packer_decompress(packer, frame, out);
 }

@@ -1,20 +1,69 @@
 #include "daemon/headers/lookup.h"
 
+/* A run from the farm that does not hold here usually changes the next key, but need not. */
+enum {
+	MOST_FARM_JOINS = 3
+};
+
+static enum progress find_remote(struct lookup *lookup, struct context *context)
+{
+	struct ticket found = { 0 };
+
+	if (!farm_is_up() && !lookup->remote.is_remote)
+		return DONE;
+	lookup->remote.is_remote = true;
+	AWAIT(results_find(&lookup->remote, &lookup->check, context, &found));
+	if (found.entry.blob)
+		lookup_take(lookup, context->peer->user, &found.entry, KEEP_ALWAYS, FROM_FARM);
+	entry_fini(&found.entry);
+	return DONE;
+}
+
+enum progress lookup_find(struct lookup *lookup, struct context *context)
+{
+	while (lookup->place != SIZE_MAX && !lookup->result.entry.blob) {
+		AWAIT(results_find(lookup->place ? &lookup->other : &lookup->results,
+				   &lookup->check, context, &lookup->result));
+		results_fini(&lookup->other);
+		lookup->other = (struct results){ 0 };
+		lookup->place = lookup->other_key && lookup->other_key(lookup, lookup->place,
+								       &lookup->other.key)
+					? lookup->place + 1
+					: SIZE_MAX;
+	}
+	if (!lookup->result.entry.blob)
+		AWAIT(find_remote(lookup, context));
+	lookup->place = 0;
+	return DONE;
+}
+
 /* Callers share a run if their files agree as far as is known. */
-void lookup_join(struct lookup *lookup, struct context *context, const struct digest *self,
-		 bool (*is_stalled)(const struct ticket *ticket))
+static struct digest join_key(const struct lookup *lookup, const struct digest *source,
+			      const struct digest *self)
 {
 	struct hasher hasher;
 
 	hasher_init(&hasher);
-	hasher_add(&hasher, "source", digest_bytes(&lookup->results.key));
+	hasher_add(&hasher, "source", digest_bytes(source));
 	check_hash(&lookup->check, &hasher);
 	if (lookup->alone)
 		hasher_add(&hasher, "self", digest_bytes(self));
+	return hasher_finish(&hasher);
+}
 
-	const struct digest key = hasher_finish(&hasher);
+void lookup_join(struct lookup *lookup, struct context *context, const struct digest *self,
+		 bool (*is_stalled)(const struct ticket *ticket))
+{
+	struct farm_key on_farm = { FARM_NONE };
 
-	ticket_join(&lookup->job, &key, &context->task, is_stalled);
+	lookup->alone |= lookup->joins++ > MOST_FARM_JOINS && farm_is_up();
+	if (lookup->shares && !lookup->alone && farm_is_up())
+		on_farm =
+			(struct farm_key){ FARM_RUN, join_key(lookup, &lookup->remote.key, self) };
+
+	const struct digest key = join_key(lookup, &lookup->results.key, self);
+
+	ticket_join(&lookup->job, &key, &on_farm, &context->task, is_stalled);
 }
 
 void lookup_take(struct lookup *lookup, uid_t user, const struct entry *entry, enum keep keep,
@@ -24,6 +73,11 @@ void lookup_take(struct lookup *lookup, uid_t user, const struct entry *entry, e
 					  .key = results_add(&lookup->results, user, entry, keep),
 					  .entry = entry_ref(entry),
 					  .origin = origin };
+	/* Also after another host's run, which may have been one that was offered, and has no list.
+	 */
+	if (lookup->shares && keep == KEEP_ALWAYS &&
+	    (origin == FROM_RUN || (origin == FROM_JOINED && lookup->job.user == FARM_USER)))
+		results_share(&lookup->remote.key, user, entry);
 }
 
 enum progress lookup_conclude(struct lookup *lookup, struct context *context)
@@ -51,5 +105,7 @@ void lookup_fini(struct lookup *lookup, bool cancel)
 	ticket_close(&lookup->job, cancel);
 	ticket_close(&lookup->result, false);
 	results_fini(&lookup->results);
+	results_fini(&lookup->remote);
+	results_fini(&lookup->other);
 	check_fini(&lookup->check);
 }

@@ -6,16 +6,27 @@
 
 #include "daemon/headers/results.h"
 
-/* Starts as { 0 }, and then gets `check.folders` and `results.key`. */
+/* Starts as { 0 }, and then gets `check.folders`, `results.key` and `remote.key`. */
 struct lookup {
 	struct check check;
 	struct results results;
+	struct results remote; /* the farm's */
+	bool shares;           /* its own run may go to the farm */
+	unsigned joins;
+	/* May be NULL. Gives the keys of more lists on this host, from 0 on, and false after the
+	 * last. */
+	bool (*other_key)(const struct lookup *lookup, size_t index, struct digest *out);
+	struct results other;
+	size_t place; /* of the search: 0 for the own list */
 	struct ticket job;
 	struct ticket result; /* never joins a job itself */
 	bool may_differ;      /* another caller's failure need not be this one's */
 	bool alone;           /* another caller's run has failed */
 };
 
+/* Looks in the own list, the others and the farm's. Done when `result` is, or when nothing is left.
+ */
+enum progress lookup_find(struct lookup *lookup, struct context *context);
 /* Once it is alone, it joins only those with the same `self`. */
 void lookup_join(struct lookup *lookup, struct context *context, const struct digest *self,
 		 bool (*is_stalled)(const struct ticket *ticket));

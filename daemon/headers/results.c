@@ -2,6 +2,8 @@
 
 #include <endian.h>
 
+#include "daemon/counters.h"
+
 enum {
 	MAX_RECORDS = 32
 };
@@ -20,7 +22,7 @@ static size_t records_of(const struct results *results, struct result_record *re
 /* Others add to the list while this request waits. */
 static bool refresh_list(struct results *results)
 {
-	const struct entry *list = cache_find(&results->key);
+	const struct entry *list = results->is_remote ? NULL : cache_find(&results->key);
 
 	if (list) {
 		entry_fini(&results->list);
@@ -57,16 +59,32 @@ static void put_first(struct results *results, struct result_record first)
 	blob_unref(encoded);
 }
 
-struct digest results_add(struct results *results, uid_t user, const struct entry *entry,
-			  enum keep keep)
+static struct digest key_of(const struct digest *source, const struct entry *entry)
 {
 	struct hasher hasher;
 
 	hasher_init(&hasher);
-	hasher_add(&hasher, "source", digest_bytes(&results->key));
+	hasher_add(&hasher, "source", digest_bytes(source));
 	hasher_add(&hasher, "manifest", entry->parts[PART_MANIFEST]);
+	return hasher_finish(&hasher);
+}
 
-	const struct digest key = hasher_finish(&hasher);
+void results_share(const struct digest *source, uid_t user, const struct entry *entry)
+{
+	if (!farm_may_write())
+		return;
+
+	const struct result_record record = { htole32(user), 0, key_of(source, entry) };
+
+	farm_put(&(struct farm_key){ FARM_ENTRY, record.key }, entry, false);
+	farm_add_to_set(source, (struct bytes){ (const char *)&record, sizeof(record) },
+			MAX_RECORDS);
+}
+
+struct digest results_add(struct results *results, uid_t user, const struct entry *entry,
+			  enum keep keep)
+{
+	const struct digest key = key_of(&results->key, entry);
 
 	if (keep == KEEP_NEVER)
 		return key;
@@ -107,9 +125,41 @@ static bool choose_record(struct results *results, uid_t user)
 	return false;
 }
 
+/* The list is not sealed. A result's key shows whether it belongs to this source. */
+static enum progress fetch_remote(struct results *results, const struct digest *key,
+				  struct task *task, struct entry *out)
+{
+	const bool is_list = out == &results->list;
+
+	if (!results->fetch)
+		results->fetch = is_list ? farm_get_set(key, sizeof(struct result_record), task)
+					 : farm_get(&(struct farm_key){ FARM_ENTRY, *key }, task);
+	if (!results->fetch->done)
+		return WAITING;
+
+	const struct farm_op *op = results->fetch;
+
+	if (op->members) {
+		*out = (struct entry){ blob_ref(op->members),
+				       .parts[PART_OUTPUT] = blob_bytes(op->members) };
+	} else if (op->entry.blob) {
+		const struct digest own = key_of(&results->key, &op->entry);
+
+		if (digest_equal(&own, key))
+			*out = entry_ref(&op->entry);
+		counters.farm_rejected += !out->blob;
+	}
+	farm_release(results->fetch);
+	results->fetch = NULL;
+	return DONE;
+}
+
 static enum progress fetch(struct results *results, const struct digest *key, struct task *task,
 			   struct entry *out, bool *from_disk)
 {
+	if (results->is_remote)
+		return fetch_remote(results, key, task, out);
+
 	const struct entry *entry = results->read ? NULL : cache_find(key);
 
 	*from_disk = !entry;
@@ -146,7 +196,8 @@ enum progress results_find(struct results *results, struct check *check, struct 
 				 .key = results->record.key,
 				 .entry = entry_ref(&results->candidate),
 				 .origin = results->candidate_from_disk ? FROM_DISK : FROM_MEMORY };
-	if (!results->record.failed && (results->is_late || le32toh(results->record.user) != user))
+	if (!results->is_remote && !results->record.failed &&
+	    (results->is_late || le32toh(results->record.user) != user))
 		put_first(results, (struct result_record){ htole32(user), 0, results->record.key });
 	return DONE;
 }
@@ -154,6 +205,7 @@ enum progress results_find(struct results *results, struct check *check, struct 
 void results_fini(struct results *results)
 {
 	store_release(results->read);
+	farm_release(results->fetch);
 	entry_fini(&results->list);
 	entry_fini(&results->candidate);
 	text_fini(&results->tried);

@@ -25,6 +25,8 @@ struct results {
 	struct entry candidate;
 	bool candidate_from_disk;
 	struct store_op *read;
+	bool is_remote; /* it is the farm's list, and not this host's */
+	struct farm_op *fetch;
 };
 
 /* Done when `found` is done, or when no result is left to try. It may be asked again later. */
@@ -34,4 +36,6 @@ enum progress results_find(struct results *results, struct check *check, struct 
 /* Stores a result that holds for this user, and gives its key. */
 struct digest results_add(struct results *results, uid_t user, const struct entry *entry,
 			  enum keep keep);
+/* Puts a result into the farm's list for a source. */
+void results_share(const struct digest *source, uid_t user, const struct entry *entry);
 void results_fini(struct results *results);

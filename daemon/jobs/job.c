@@ -18,6 +18,7 @@ struct job {
 	struct digest key;
 	enum {
 		JOB_READING,
+		JOB_FETCHING,
 		JOB_ASKING,
 		JOB_RUNNING
 	} state;
@@ -25,7 +26,10 @@ struct job {
 	struct ticket *tickets;
 	struct ticket *supplier; /* whose work runs */
 	struct store_op *read;
+	struct farm_key on_farm;
+	struct farm_op *fetch;
 	struct run run;
+	struct sharing sharing;
 	uint64_t orphaned_at;
 	UT_hash_handle hh;
 };
@@ -38,6 +42,8 @@ static void job_free(struct job *job)
 	HASH_DEL(jobs, job);
 	task_forget(&job->task);
 	store_release(job->read);
+	farm_release(job->fetch);
+	sharing_end(&job->sharing);
 	run_fini(&job->run);
 	free(job);
 }
@@ -49,17 +55,19 @@ static void finish(struct job *job)
 
 	/* If the supplier has left, the compile counts as the next caller's. */
 	const struct ticket *payer = job->supplier ? job->supplier : job->tickets;
+	const bool is_own = !job->sharing.came_from_farm;
 
 	DL_FOREACH(job->tickets, ticket) {
 		ticket->job = NULL;
 		ticket->state = TICKET_DONE;
 		ticket->entry = entry_ref(&job->run.entry);
 		ticket->spent_us = clock_us() - ticket->opened_us;
-		ticket->origin = job->state == JOB_READING ? FROM_DISK
-				 : ticket == payer         ? FROM_RUN
-							   : FROM_JOINED;
-		ticket->supplied = ticket == job->supplier;
-		ticket->user = job->run.work.user;
+		ticket->origin = job->state == JOB_READING    ? FROM_DISK
+				 : job->state == JOB_FETCHING ? FROM_FARM
+				 : ticket == payer && is_own  ? FROM_RUN
+							      : FROM_JOINED;
+		ticket->supplied = ticket == job->supplier && is_own;
+		ticket->user = is_own ? job->run.work.user : FARM_USER;
 		ticket->keep = job->run.keep;
 		memcpy(ticket->remark, job->run.remark, sizeof(ticket->remark));
 		if (!job->run.entry.blob) {
@@ -94,6 +102,7 @@ static void withdraw(struct job *job)
 	}
 	job->supplier = NULL;
 	job->state = JOB_ASKING;
+	sharing_end(&job->sharing);
 	run_fini(&job->run);
 	if (job->tickets)
 		ask_next(job);
@@ -117,12 +126,32 @@ static bool needs_supplier(const struct job *job)
 	return job->run.question || job->run.work.tool == &client_tool;
 }
 
+/* Done when the entry is there, or nowhere. */
+static enum progress look_up(struct job *job)
+{
+	if (job->state == JOB_READING) {
+		AWAIT(cache_read(&job->key, &job->task, &job->read, &job->run.entry));
+		if (job->run.entry.blob || job->on_farm.kind == FARM_NONE || !farm_is_up())
+			return DONE;
+		job->state = JOB_FETCHING;
+		job->fetch = farm_get(&job->on_farm, &job->task);
+	}
+	if (!job->fetch->done)
+		return WAITING;
+	job->run.entry =
+		job->fetch->entry.blob ? entry_ref(&job->fetch->entry) : (struct entry){ 0 };
+	if (job->run.entry.blob)
+		cache_put(&job->key, &job->run.entry, KEEP_ALWAYS);
+	return DONE;
+}
+
 static void advance(struct task *task)
 {
 	struct job *job = CONTAINER(task, struct job, task);
 
-	if (job->state == JOB_READING) {
-		if (cache_read(&job->key, task, &job->read, &job->run.entry) == WAITING)
+	sharing_advance(&job->sharing);
+	if (job->state < JOB_ASKING) {
+		if (look_up(job) == WAITING)
 			return;
 		if (job->run.entry.blob) {
 			finish(job);
@@ -161,7 +190,7 @@ static void on_watch(uv_timer_t *timer)
 		uv_timer_stop(timer);
 }
 
-static void enter(struct ticket *ticket, bool uses_cache)
+static void enter(struct ticket *ticket, bool uses_cache, const struct farm_key *on_farm)
 {
 	struct job *job;
 
@@ -172,6 +201,7 @@ static void enter(struct ticket *ticket, bool uses_cache)
 		job->task.run = advance;
 		job->key = ticket->key;
 		job->uses_cache = uses_cache;
+		job->on_farm = *on_farm;
 		job->state = uses_cache ? JOB_READING : JOB_ASKING;
 		HASH_ADD(hh, jobs, key, sizeof(job->key), job);
 		task_wake(&job->task);
@@ -182,22 +212,40 @@ static void enter(struct ticket *ticket, bool uses_cache)
 	DL_APPEND(job->tickets, ticket);
 }
 
-void ticket_open(struct ticket *ticket, const struct digest *key, struct task *task)
+static void open_entry(struct ticket *ticket, const struct farm_key *key, struct task *task)
 {
-	const struct entry *entry = cache_find(key);
+	const struct entry *entry = cache_find(&key->digest);
 
-	*ticket = (struct ticket){ .state = TICKET_DONE, .key = *key, .task = task };
+	*ticket = (struct ticket){ .state = TICKET_DONE, .key = key->digest, .task = task };
 	if (entry)
 		ticket->entry = entry_ref(entry);
 	else
-		enter(ticket, true);
+		enter(ticket, true, key);
 }
 
-void ticket_join(struct ticket *ticket, const struct digest *key, struct task *task,
-		 bool (*is_stalled)(const struct ticket *ticket))
+void ticket_open(struct ticket *ticket, const struct digest *key, struct task *task)
+{
+	open_entry(ticket, &(struct farm_key){ FARM_ENTRY, *key }, task);
+}
+
+void ticket_open_here(struct ticket *ticket, const struct digest *key, struct task *task)
+{
+	open_entry(ticket, &(struct farm_key){ FARM_NONE, *key }, task);
+}
+
+void ticket_join(struct ticket *ticket, const struct digest *key, const struct farm_key *on_farm,
+		 struct task *task, bool (*is_stalled)(const struct ticket *ticket))
 {
 	*ticket = (struct ticket){ .key = *key, .task = task, .is_stalled = is_stalled };
-	enter(ticket, false);
+	enter(ticket, false, on_farm);
+}
+
+void ticket_borrow(struct ticket *ticket, const struct farm_key *key, struct task *task)
+{
+	if (key->kind == FARM_ENTRY)
+		open_entry(ticket, key, task);
+	else
+		ticket_join(ticket, &key->digest, key, task, NULL);
 }
 
 const struct message *ticket_question(const struct ticket *ticket)
@@ -240,7 +288,7 @@ void ticket_submit(struct ticket *ticket, struct work *work)
 	DL_FOREACH(job->tickets, ticket)
 		ticket->state = TICKET_WAITING;
 	job->run = (struct run){ .work = *work, .task = &job->task };
-	pool_submit(&job->run);
+	sharing_submit(&job->sharing, &job->on_farm, &job->run);
 }
 
 enum progress ticket_result(const struct ticket *ticket, struct error *err)

@@ -1,15 +1,16 @@
 /*
- * Gets the entry for a key: from memory, from disk, or from one run that all who want the key
- * share. Each of them holds a ticket.
+ * Gets the entry for a key: from memory, from disk, from the farm, or from one run that all who
+ * want the key share. Each of them holds a ticket.
  */
 #pragma once
 
-#include "daemon/jobs/run.h"
+#include "daemon/jobs/sharing.h"
 
 /* Where an entry came from, the cheapest first. */
 enum origin {
 	FROM_MEMORY,
 	FROM_DISK,
+	FROM_FARM,
 	FROM_JOINED,
 	FROM_RUN
 };
@@ -42,13 +43,17 @@ struct ticket {
 
 /* `task` is woken whenever the state changes later. */
 void ticket_open(struct ticket *ticket, const struct digest *key, struct task *task);
+/* The same for what is true only of this host. */
+void ticket_open_here(struct ticket *ticket, const struct digest *key, struct task *task);
+/* The same for a stage that another host has offered. */
+void ticket_borrow(struct ticket *ticket, const struct farm_key *key, struct task *task);
 
 /*
  * Shares a run without the cache, for a result whose key is known only afterwards. When the holder
  * `is_stalled`, and so would not answer the worker's questions, the job goes to another.
  */
-void ticket_join(struct ticket *ticket, const struct digest *key, struct task *task,
-		 bool (*is_stalled)(const struct ticket *ticket));
+void ticket_join(struct ticket *ticket, const struct digest *key, const struct farm_key *on_farm,
+		 struct task *task, bool (*is_stalled)(const struct ticket *ticket));
 
 /* The question of the worker that has this ticket's work, or NULL. */
 const struct message *ticket_question(const struct ticket *ticket);

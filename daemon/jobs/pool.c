@@ -79,10 +79,15 @@ void pool_finish(struct run *run)
 	task_wake(run->task);
 }
 
-void pool_retry(struct run *run)
+void pool_set_aside(struct run *run)
 {
 	leave_lane(run);
 	run->done = false;
+}
+
+void pool_retry(struct run *run)
+{
+	pool_set_aside(run);
 	run->has_crashed = true;
 	pool_submit(run);
 }
@@ -108,6 +113,29 @@ void pool_answer(struct run *run, const struct message *answer)
 	run->question = NULL;
 }
 
+static enum progress launch(struct lane *lane, struct run *run)
+{
+	if (run->work.counter && !run->has_crashed)
+		++*run->work.counter;
+	if (run->work.tool != &client_tool)
+		return worker_begin(run, lane == &gpu_lane ? 1 : (unsigned)settings.jobs_workers,
+				    &run->error);
+	task_wake(run->task);
+	return DONE;
+}
+
+void pool_open_gate(struct run *run)
+{
+	run->has_gate = false;
+	/* The tool's parent may have gone, or been replaced, meanwhile. */
+	if (run->work.tool != &client_tool && !tool_can_fork(run->work.tool, &run->work.identity)) {
+		pool_set_aside(run);
+		pool_submit(run);
+	} else if (launch(lane_of(run), run) == FAILED) {
+		pool_finish(run);
+	}
+}
+
 static enum progress start(struct lane *lane, struct run *run)
 {
 	const struct work *work = &run->work;
@@ -128,15 +156,10 @@ static enum progress start(struct lane *lane, struct run *run)
 	lane->used += run->slots;
 	lane->running++;
 	DL_APPEND(lane->runs, run);
-	if (work->counter && !run->has_crashed)
-		++*work->counter;
-	if (work->tool == &client_tool) {
-		run->started = loop_now();
-		task_wake(run->task);
-		return DONE;
-	}
-	return worker_begin(run, lane == &gpu_lane ? 1 : (unsigned)settings.jobs_workers,
-			    &run->error);
+	if (!run->has_gate)
+		return launch(lane, run);
+	task_wake(run->task);
+	return DONE;
 }
 
 static bool lane_has_user(const struct lane *lane, uid_t user)
@@ -209,6 +232,13 @@ bool pool_works_for(uid_t user)
 void pool_resize(void)
 {
 	task_wake(&compile_lane.task);
+}
+
+uint64_t pool_free_slots(void)
+{
+	const uint64_t wanted = compile_lane.used + compile_lane.queue.count;
+
+	return wanted < slots_of(&compile_lane) ? slots_of(&compile_lane) - wanted : 0;
 }
 
 uint64_t pool_running(void)

@@ -8,6 +8,9 @@ void pool_submit(struct run *run);
 /* Takes a run back, killing its worker if it has one. Does nothing for one that is done. */
 void pool_cancel(struct run *run);
 
+/* For a run at its gate: starts it, or takes its slot back so that it may be submitted again. */
+void pool_open_gate(struct run *run);
+void pool_set_aside(struct run *run);
 /* Passes a client's answer to the worker that asked. */
 void pool_answer(struct run *run, const struct message *answer);
 
@@ -25,5 +28,6 @@ bool pool_is_idle(void);
 bool pool_works_for(uid_t user);
 /* Follows the settings, after a reload. */
 void pool_resize(void);
+uint64_t pool_free_slots(void);
 uint64_t pool_running(void);
 uint64_t pool_queued(void);

@@ -5,6 +5,9 @@
 #include "daemon/jobs/queue.h"
 #include "daemon/jobs/tool.h"
 
+/* Whose work it is when it comes from another host. */
+#define FARM_USER ((uid_t)-2)
+
 /* What a worker is to do. It owns the text, and a reference to each input. */
 struct work {
 	struct tool *tool;
@@ -20,6 +23,7 @@ struct work {
 		mode; /* a worker is reused only for work of the same mode, and the same user */
 	const char *(*scratch)(
 		uid_t user); /* gives the one folder that the worker may write; may be NULL */
+	bool is_portable;    /* any host with the tool could do it */
 	bool in_background;  /* nobody waits for it, so it takes no slot */
 };
 
@@ -40,7 +44,8 @@ struct run {
 	struct queue_item place;
 	struct worker *worker;
 	unsigned slots;
-	bool paused; /* its slots are lent out while it waits for an answer */
+	bool paused;   /* its slots are lent out while it waits for an answer */
+	bool has_gate; /* once it has a slot, it waits for pool_open_gate() */
 	bool has_crashed;
 	uint64_t queued_at, started;
 	struct run *prev, *next;
@@ -52,5 +57,10 @@ void run_fini(struct run *run);
 /* Whether its client may run the tool now. */
 static inline bool run_is_granted(const struct run *run)
 {
-	return run->work.tool == &client_tool && run->slots;
+	return run->work.tool == &client_tool && run->slots && !run->has_gate;
+}
+
+static inline bool run_is_at_gate(const struct run *run)
+{
+	return run->has_gate && run->slots;
 }

@@ -256,6 +256,11 @@ enum progress tool_ready(struct tool *tool, struct task *task, struct error *err
 	return WAITING;
 }
 
+bool tool_can_fork(const struct tool *tool, const struct digest *identity)
+{
+	return tool->parent && tool->parent->ready && digest_equal(&tool->identity, identity);
+}
+
 static bool was_replaced(const struct tool *tool)
 {
 	const char *path;

@@ -43,6 +43,7 @@ enum progress tool_identify(struct tool *tool, struct task *task, struct error *
 /* Done once the parent can fork. */
 enum progress tool_ready(struct tool *tool, struct task *task, struct error *err);
 
+bool tool_can_fork(const struct tool *tool, const struct digest *identity);
 /* Returns the socket to a new worker, or -1. The parent answers through worker_started(). */
 int tool_fork(struct tool *tool, uint32_t serial, struct error *err);
 

@@ -5,6 +5,7 @@
 #include "daemon/cache/cache.h"
 #include "daemon/cache/memo.h"
 #include "daemon/counters.h"
+#include "daemon/farm/farm.h"
 #include "daemon/headers/warm.h"
 #include "daemon/jobs/nvrtcs.h"
 #include "daemon/jobs/pool.h"
@@ -106,6 +107,9 @@ static enum progress status(struct call *call)
 	text_add(out, "]");
 	text_add(out, ",\"warm_headers\":{");
 	warm_write_status(out);
+	text_add(out, "}");
+	text_add(out, ",\"farm\":{");
+	farm_write_status(out);
 	text_add(out, "}");
 	write_json(out, "gpu", gpus->answer);
 	text_add_number_member(out, "connections", budget_connections());

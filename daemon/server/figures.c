@@ -2,6 +2,7 @@
 
 #include "daemon/cache/cache.h"
 #include "daemon/counters.h"
+#include "daemon/farm/farm.h"
 #include "daemon/jobs/pool.h"
 #include "daemon/server/budget.h"
 
@@ -28,6 +29,7 @@ static void for_each(void (*write)(const struct figure *figure, struct text *out
 		{ "memory_bytes", cache_memory()->size, "Size of the entries in memory", true },
 		{ "disk_entries", disk.entries, "Entries on disk", true },
 		{ "disk_bytes", disk.bytes, "Size of the store", true },
+		{ "farm_up", farm_is_up(), "Whether the farm's server answers", true },
 		{ "running", pool_running(), "Jobs that are running", true },
 		{ "queued", pool_queued(), "Jobs that wait for a slot", true },
 		{ "connections", budget_connections(), "Open connections", true },

@@ -16,6 +16,7 @@ void reply_write_origin(struct text *out, enum origin origin)
 	static const char *const members[] = {
 		[FROM_MEMORY] = ",\"cache\":\"hit\",\"tier\":\"memory\"",
 		[FROM_DISK] = ",\"cache\":\"hit\",\"tier\":\"disk\"",
+		[FROM_FARM] = ",\"cache\":\"hit\",\"tier\":\"farm\"",
 		[FROM_JOINED] = ",\"cache\":\"joined\"",
 		[FROM_RUN] = ",\"cache\":\"miss\"",
 	};
@@ -36,7 +37,8 @@ static void expect_next_hit(void)
 
 void reply_begin(struct call *call, bool ok, enum origin origin)
 {
-	counters.hits += origin <= FROM_DISK;
+	counters.hits += origin <= FROM_FARM;
+	counters.farm_hits += origin == FROM_FARM;
 	counters.memory_hits += origin == FROM_MEMORY;
 	counters.disk_hits += origin == FROM_DISK;
 	counters.joined += origin == FROM_JOINED;

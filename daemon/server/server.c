@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "daemon/cache/cache.h"
+#include "daemon/farm/offers.h"
 #include "daemon/jobs/pool.h"
 #include "daemon/log.h"
 #include "daemon/server/connection.h"
@@ -130,7 +131,8 @@ const struct server_info *server_info(void)
 static void on_drain_timer(uv_timer_t *timer)
 {
 	(void)timer;
-	if (connections_drain() || loop_now() - stopped_at >= settings.daemon_drain_ms)
+	if ((connections_drain() && farm_is_idle()) ||
+	    loop_now() - stopped_at >= settings.daemon_drain_ms)
 		uv_stop(uv_default_loop());
 }
 
@@ -140,6 +142,7 @@ void server_stop(void)
 		return;
 	stopped_at = loop_now();
 	service_notify("STOPPING=1");
+	offers_stop();
 	if (!is_handed_over)
 		unlink(info.socket);
 	uv_close((uv_handle_t *)&listener, NULL);

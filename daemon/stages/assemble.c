@@ -100,6 +100,7 @@ void assemble_submit(struct ticket *ticket, struct context *context,
 	struct work work = { .tool = &ptx_tool,
 			     .identity = ptx_tool.identity,
 			     .method = "assemble",
+			     .is_portable = true,
 			     .counter = &counters.compiles,
 			     .user = context->peer->user };
 

@@ -14,28 +14,13 @@ static struct digest key_for(const struct claim *claim, uid_t user)
 	return hasher_finish(&hasher);
 }
 
-/* The caller's own results, and then those of each user that the administrator vouches for. */
-static enum progress find(struct claim *claim, struct context *context)
+/* The users that the administrator vouches for. */
+static bool trusted_key(const struct lookup *lookup, size_t index, struct digest *out)
 {
-	struct lookup *lookup = &claim->lookup;
-	const struct users *trusted = &settings.share_trusted;
-
-	if (!claim->shared_index)
-		AWAIT(results_find(&lookup->results, &lookup->check, context, &lookup->result));
-	while (!lookup->result.entry.blob) {
-		if (claim->shared_index &&
-		    trusted->ids[claim->shared_index - 1] != context->peer->user)
-			AWAIT(results_find(&claim->shared, &lookup->check, context,
-					   &lookup->result));
-		if (claim->shared_index >= trusted->count)
-			break;
-		results_fini(&claim->shared);
-		claim->shared =
-			(struct results){ .key = key_for(claim,
-							 trusted->ids[claim->shared_index++]) };
-	}
-	claim->shared_index = 0;
-	return DONE;
+	if (index < settings.share_trusted.count)
+		*out = key_for(CONTAINER(lookup, struct claim, lookup),
+			       settings.share_trusted.ids[index]);
+	return index < settings.share_trusted.count;
 }
 
 static bool has_lapsed(const struct ticket *ticket)
@@ -166,7 +151,7 @@ static enum progress turn(struct claim *claim, struct context *context)
 	if (claim->run.id)
 		return publish(claim, context);
 	if (lookup->job.state == TICKET_NEW) {
-		AWAIT(find(claim, context));
+		AWAIT(lookup_find(lookup, context));
 		if (lookup->result.entry.blob)
 			return DONE;
 
@@ -196,6 +181,11 @@ enum progress claim_advance(struct claim *claim, struct context *context)
 		claim->lookup.check.asks_at_once = true;
 		claim->lookup.results.key = key_for(claim, context->peer->user);
 		claim->lookup.may_differ = true;
+		claim->lookup.other_key = trusted_key;
+		claim->lookup.remote.key = key_for(claim, FARM_USER);
+		for (size_t i = 0; i < settings.share_trusted.count; i++)
+			claim->lookup.shares |=
+				settings.share_trusted.ids[i] == context->peer->user;
 	}
 	while (!claim->lookup.result.entry.blob)
 		AWAIT(turn(claim, context));
@@ -205,7 +195,7 @@ enum progress claim_advance(struct claim *claim, struct context *context)
 void claim_fini(struct claim *claim)
 {
 	lookup_fini(&claim->lookup, true);
-	results_fini(&claim->shared);
+
 	question_fini(&claim->run);
 	check_fini(&claim->published);
 	free(claim->stamps);

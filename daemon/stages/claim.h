@@ -15,8 +15,6 @@ struct claim {
 
 	struct context *context;
 	struct lookup lookup;
-	struct results shared; /* of one of the users in share.trusted */
-	size_t shared_index;
 	struct question run;
 	struct check published;
 	struct stamp *stamps; /* of `published`, as the client gave them */

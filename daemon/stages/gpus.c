@@ -46,7 +46,7 @@ static enum progress ask_loader(struct ticket *ticket, struct context *context, 
 
 		struct digest key = hasher_finish(&hasher);
 
-		ticket_open(ticket, &key, &context->task);
+		ticket_open_here(ticket, &key, &context->task);
 	}
 	if (ticket->state == TICKET_ASKED)
 		ticket_submit(ticket, &(struct work){ .tool = &loader_tool,

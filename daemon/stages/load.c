@@ -53,7 +53,7 @@ enum progress load_look_up(struct load *load, struct context *context, const str
 
 		struct digest key = hasher_finish(&hasher);
 
-		ticket_open(&load->ticket, &key, &context->task);
+		ticket_open_here(&load->ticket, &key, &context->task);
 	}
 	if (ticket_result(&load->ticket, &err) == FAILED) {
 		gpus_forget();

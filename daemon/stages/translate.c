@@ -32,6 +32,8 @@ static enum progress begin(struct translate *translate, struct source *source,
 	translate->began_us = clock_us();
 	translate->lookup.check.folders = &translate->input.folders;
 	translate->lookup.results.key = cuda_key(&translate->input, &source->digest);
+	translate->lookup.remote.key = translate->lookup.results.key;
+	translate->lookup.shares = true;
 	translate->lookup.may_differ = translate->input.may_ask;
 	translate->relay.size = context->message->size;
 	return DONE;
@@ -105,6 +107,11 @@ static enum progress supply(struct translate *translate, struct source *source,
 	struct work work = cuda_work(&translate->input, source->bytes,
 				     &translate->lookup.results.key, context->peer->user);
 
+	/* Another host compiles it as if the client had no headers, so that must be likely. */
+	work.is_portable = translate->lookup.joins == 1 && !translate->warm.chosen &&
+			   (!translate->input.may_ask ||
+			    (translate->input.folders.count == 1 &&
+			     !bytes_find(blob_bytes(source->bytes), "include \"")));
 	warm_add_to_work(&translate->warm, &work);
 	ticket_submit(&translate->lookup.job, &work);
 	return DONE;
@@ -149,8 +156,7 @@ static enum progress turn(struct translate *translate, struct source *source,
 	struct ticket *job = &translate->lookup.job;
 
 	if (job->state == TICKET_NEW) {
-		AWAIT(results_find(&translate->lookup.results, &translate->lookup.check, context,
-				   &translate->lookup.result));
+		AWAIT(lookup_find(&translate->lookup, context));
 		if (translate->lookup.result.entry.blob)
 			return DONE;
 		join(translate, context);
