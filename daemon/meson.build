@@ -23,7 +23,8 @@ daemon_core = declare_dependency(
     'stages/product.c',
     'jobs/job.c', 'jobs/nvrtcs.c', 'jobs/pool.c', 'jobs/queue.c', 'jobs/run.c', 'jobs/tool.c', 'jobs/worker.c',
     'cache/cache.c', 'cache/database.c', 'cache/memory.c', 'cache/packing.c', 'cache/store.c',
-    'cache/memo.c',
+    'cache/memo.c', 'cache/catalog.c', 'cache/shelf.c', 'server/difference.c', 'server/entries.c',
+    'server/explain.c', 'server/history.c', 'server/import.c',
     dependencies: daemon_dependencies))
 jitd_sources = files('main.c')
 

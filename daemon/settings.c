@@ -40,6 +40,8 @@ static const struct setting table[] = {
 	  "Size of the cache on disk; the least recently used entries go first", SIZE("64K", "1024T") },
 	{ "cache.memory", AT(cache_memory), NUMBER, "256M",
 	  "Size of the entries that are also kept in memory", SIZE("0", "1024T") },
+	{ "cache.read_only", AT(cache_read_only), PATH, "none",
+	  "A file from `jitctl export`, to serve hits from in place", .needs_restart = true },
 	{ "cache.warm_headers", AT(cache_warm_headers), NUMBER, "2G",
 	  "Size of the precompiled headers beside it, up to cache.max_size; 0 turns them off",
 	  SIZE("0", "1024T") },

@@ -14,6 +14,7 @@ struct users {
 
 struct settings {
 	uint64_t cache_max_size, cache_memory, cache_warm_headers;
+	char cache_read_only[PATH_MAX];
 	char cuda_root[PATH_MAX], cuda_nvrtc[PATH_MAX];
 	uint64_t limits_message, limits_request, limits_buffers, limits_connections;
 	uint64_t jobs_workers, jobs_timeout_ms, jobs_memory, jobs_idle_ms;

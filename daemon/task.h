@@ -26,6 +26,7 @@ enum progress {
 struct task {
 	void (*run)(struct task *task);
 	unsigned chores; /* while any is running, the task's memory must stay */
+	bool is_patient; /* its work goes behind that of callers who wait */
 	struct task **list;
 	struct task *prev, *next;
 };

@@ -119,10 +119,20 @@ int io_remove_tree(const char *path)
 	return nftw(path, remove_one, 16, FTW_DEPTH | FTW_PHYS);
 }
 
-uint64_t clock_us(void)
+static uint64_t microseconds(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
+
+uint64_t clock_us(void)
+{
+	return microseconds(CLOCK_MONOTONIC);
+}
+
+uint64_t wall_clock_us(void)
+{
+	return microseconds(CLOCK_REALTIME);
 }

@@ -19,3 +19,5 @@ int io_remove_tree(const char *path);
 
 /* Microseconds of the monotonic clock. */
 uint64_t clock_us(void);
+/* Microseconds since 1970. */
+uint64_t wall_clock_us(void);

@@ -35,6 +35,15 @@ struct bytes path_folder(const char *path)
 	return bytes_between(path, path_base(path));
 }
 
+bool path_climbs_out(struct bytes path)
+{
+	long depth = path.size && memchr(path.data, '\0', path.size) ? -1 : 0;
+
+	for (struct bytes name; depth >= 0 && bytes_split(&path, '/', &name);)
+		depth += bytes_are(name, "..") ? -1 : name.size && !bytes_are(name, ".");
+	return depth < 0;
+}
+
 bool path_absolute(const char *path, struct path *out)
 {
 	struct path here = { "" };

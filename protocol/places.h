@@ -22,6 +22,8 @@ const char *path_base(const char *path);
 /* Everything before the base name, with its last slash. Empty for a bare name. */
 struct bytes path_folder(const char *path);
 
+/* Whether the ".." of a relative path lead above where it starts. */
+bool path_climbs_out(struct bytes path);
 /* Puts the working folder before a relative path. False with errno set. */
 bool path_absolute(const char *path, struct path *out);
 

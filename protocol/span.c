@@ -109,15 +109,56 @@ struct bytes span_unquote(struct bytes value)
 	return (struct bytes){ value.data + 1, value.size - 2 };
 }
 
+/* jansson takes ten times as long, so it gets only what has other escapes than those of plain text.
+ */
+static bool add_unescaped(struct bytes rest, struct text *out)
+{
+	static const char escapes[] = "nt\"\\/r";
+	const char *found;
+
+	for (const char *at; (at = memchr(rest.data, '\\', rest.size));
+	     rest = bytes_between(at + 2, rest.data + rest.size)) {
+		if (at + 1 == rest.data + rest.size ||
+		    !(found = memchr(escapes, at[1], strlen(escapes))))
+			return false;
+
+		char *room = text_extend(out, (size_t)(at - rest.data) + 1);
+
+		if (room)
+			*(char *)mempcpy(room, rest.data, (size_t)(at - rest.data)) =
+				"\n\t\"\\/\r"[found - escapes];
+	}
+	text_add_bytes(out, rest);
+	return true;
+}
+
 bool span_string(struct bytes value, struct text *out)
 {
 	const struct bytes plain = span_unquote(value);
-	json_t *escaped = plain.size && !bytes_find(plain, "\\") ? NULL : span_parse(value, NULL);
-	bool is_string = escaped ? json_is_string(escaped) : plain.size && !bytes_find(plain, "\\");
+	const size_t before = out->size;
 
-	text_add_bytes(out, escaped ? json_bytes(escaped) : plain);
-	json_decref(escaped);
+	if (plain.size && add_unescaped(plain, out))
+		return true;
+
+	json_t *json = span_parse(value, NULL);
+	const bool is_string = json_is_string(json);
+
+	text_truncate(out, before);
+	text_add_bytes(out, json_bytes(json));
+	json_decref(json);
 	return is_string;
+}
+
+static int add_dumped(const char *data, size_t size, void *text)
+{
+	text_add_bytes(text, (struct bytes){ data, size });
+	return 0;
+}
+
+void text_add_tree(struct text *text, const json_t *json)
+{
+	text->failed |= json_dump_callback(json ? json : json_null(), add_dumped, text,
+					   JSON_COMPACT | JSON_ENCODE_ANY) < 0;
 }
 
 json_t *span_parse(struct bytes value, json_error_t *error)

@@ -10,9 +10,10 @@ enum {
 
 static struct memory memory;
 static uv_timer_t report_timer;
+static struct text importers; /* ids */
 
 /* Hits in memory must count as use on disk too, or the busiest entries would be evicted first. */
-static void report_use(void)
+void cache_report_use(void)
 {
 	struct blob *keys = memory_take_used(&memory);
 
@@ -23,28 +24,29 @@ static void report_use(void)
 static void on_report_timer(uv_timer_t *timer)
 {
 	uv_timer_stop(timer);
-	report_use();
+	cache_report_use();
 }
 
 int cache_start(const char *folder, struct error *err)
 {
 	memory.max_size = settings.cache_memory;
-	return store_start(folder, err);
+	return store_start(folder, cache_add_importer, err);
 }
 
 void cache_resize(void)
 {
-	report_use();
+	cache_report_use();
 	memory_resize(&memory, settings.cache_memory);
 	store_post((struct store_op){ .kind = STORE_RESIZE, .size = settings.cache_max_size });
 }
 
 void cache_stop(void)
 {
-	report_use();
+	cache_report_use();
 	store_stop();
 	memory_fini(&memory);
 	memo_clear();
+	text_fini(&importers);
 }
 
 const struct entry *cache_find(const struct digest *key)
@@ -58,7 +60,7 @@ const struct entry *cache_find(const struct digest *key)
 
 static void remember(const struct digest *key, const struct entry *entry, uint64_t expires)
 {
-	report_use();
+	cache_report_use();
 	memory_put(&memory, key, entry, expires);
 }
 
@@ -95,4 +97,28 @@ void cache_put(const struct digest *key, const struct entry *entry, enum keep ke
 const struct memory *cache_memory(void)
 {
 	return &memory;
+}
+
+void cache_forget(const struct digest *key)
+{
+	memory_remove(&memory, key);
+}
+
+bool cache_is_new_to(const struct digest *key, uid_t user)
+{
+	return memory_add_user(&memory, key, user);
+}
+
+bool cache_has_importer(uid_t user)
+{
+	for (size_t i = 0; i < importers.size / sizeof(user); i++)
+		if (((const uid_t *)importers.data)[i] == user)
+			return true;
+	return false;
+}
+
+void cache_add_importer(uid_t user)
+{
+	if (!cache_has_importer(user))
+		text_add_bytes(&importers, (struct bytes){ (const char *)&user, sizeof(user) });
 }

@@ -21,3 +21,12 @@ enum progress cache_read(const struct digest *key, struct task *task, struct sto
 
 void cache_put(const struct digest *key, const struct entry *entry, enum keep keep);
 const struct memory *cache_memory(void);
+/* Tells the store which entries have had hits in memory. */
+void cache_report_use(void);
+/* Takes it out of memory. */
+void cache_forget(const struct digest *key);
+/* False only if this was asked before, for the same entry and user. */
+bool cache_is_new_to(const struct digest *key, uid_t user);
+/* The users who have private entries. */
+bool cache_has_importer(uid_t user);
+void cache_add_importer(uid_t user);

@@ -15,16 +15,23 @@ enum {
 };
 
 /* Contents have a table of their own, so that marking an entry as used rewrites a small row. */
-#define TABLES                                                                                    \
-	"CREATE TABLE entries (id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, "                \
-	"used INTEGER NOT NULL);"                                                                 \
-	"CREATE INDEX entries_by_use ON entries (used);"                                          \
-	"CREATE TABLE contents (id INTEGER PRIMARY KEY, packed BLOB NOT NULL);"                   \
-	"CREATE TABLE totals (entries INTEGER NOT NULL);"                                         \
-	"CREATE TRIGGER entry_added AFTER INSERT ON entries "                                     \
-	"BEGIN UPDATE totals SET entries = entries + 1; END;"                                     \
-	"CREATE TRIGGER entry_deleted AFTER DELETE ON entries "                                   \
-	"BEGIN DELETE FROM contents WHERE id = old.id; UPDATE totals SET entries = entries - 1; " \
+#define TABLES                                                                                  \
+	"CREATE TABLE entries (id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, "              \
+	"used INTEGER NOT NULL, used_at INTEGER NOT NULL);"                                     \
+	"CREATE INDEX entries_by_use ON entries (used);"                                        \
+	"CREATE TABLE contents (id INTEGER PRIMARY KEY, packed BLOB NOT NULL);"                 \
+	"CREATE TABLE uses (entry INTEGER, user INTEGER, privacy INTEGER, at INTEGER, "         \
+	"name TEXT, source TEXT, about TEXT);"                                                  \
+	"CREATE UNIQUE INDEX uses_by_entry ON uses (entry, user);"                              \
+	"CREATE INDEX uses_by_name ON uses (user, name, at);"                                   \
+	"CREATE INDEX uses_by_source ON uses (user, source, at);"                               \
+	"CREATE TABLE importers (user INTEGER PRIMARY KEY);"                                    \
+	"CREATE TABLE totals (entries INTEGER NOT NULL);"                                       \
+	"CREATE TRIGGER entry_added AFTER INSERT ON entries "                                   \
+	"BEGIN UPDATE totals SET entries = entries + 1; END;"                                   \
+	"CREATE TRIGGER entry_deleted AFTER DELETE ON entries "                                 \
+	"BEGIN DELETE FROM contents WHERE id = old.id; DELETE FROM uses WHERE entry = old.id; " \
+	"UPDATE totals SET entries = entries - 1; "                                             \
 	"END;"
 
 static const char schema[] =
@@ -33,6 +40,7 @@ static const char schema[] =
 
 enum query {
 	GET,
+	HAS,
 	TOUCH,
 	DELETE,
 	INSERT,
@@ -45,13 +53,14 @@ enum query {
 	QUERIES
 };
 
+#define NEXT_USE "(SELECT ifnull(max(used), 0) + 1 FROM entries)"
+
 static const char *const sql[QUERIES] = {
 	[GET] = "SELECT packed FROM entries JOIN contents USING (id) WHERE key = ?",
-	[TOUCH] = "UPDATE entries SET used = (SELECT ifnull(max(used), 0) + 1 FROM entries) WHERE "
-		  "key = ?",
+	[TOUCH] = "UPDATE entries SET used = " NEXT_USE ", used_at = unixepoch() WHERE key = ?",
+	[HAS] = "SELECT 1 FROM entries WHERE key = ?",
 	[DELETE] = "DELETE FROM entries WHERE key = ?",
-	[INSERT] = "INSERT INTO entries (key, used) VALUES (?, (SELECT ifnull(max(used), 0) + 1 "
-		   "FROM entries))",
+	[INSERT] = "INSERT INTO entries (key, used, used_at) VALUES (?, " NEXT_USE ", unixepoch())",
 	[INSERT_CONTENT] = "INSERT OR REPLACE INTO contents VALUES (last_insert_rowid(), ?)",
 	[EVICT] = "DELETE FROM entries WHERE id = (SELECT id FROM entries ORDER BY used LIMIT 1)",
 	[ENTRIES] = "SELECT entries FROM totals",
@@ -65,9 +74,13 @@ struct database {
 	uint64_t max_size;
 	sqlite3 *connection; /* NULL while the file cannot be opened */
 	sqlite3_stmt *statements[QUERIES];
+	struct {
+		const char *text;
+		sqlite3_stmt *statement;
+	} others[16]; /* of database_query() */
 	struct packer packer;
 	struct database_usage usage;
-	bool corrupt, grown, changed;
+	bool corrupt, grown, shrunk, changed;
 	int last_fault;
 };
 
@@ -129,6 +142,9 @@ static void disconnect(struct database *database)
 		sqlite3_finalize(database->statements[i]);
 		database->statements[i] = NULL;
 	}
+	for (size_t i = 0; i < COUNT(database->others); i++)
+		sqlite3_finalize(database->others[i].statement);
+	memset(database->others, 0, sizeof(database->others));
 	sqlite3_close(database->connection);
 	database->connection = NULL;
 }
@@ -275,8 +291,7 @@ struct blob *database_get(struct database *database, const struct digest *key)
 	if (damaged) {
 		database->usage.damaged++;
 		log_line("%s: dropped an entry with a wrong checksum", database->path.text);
-		if (begin(database))
-			run(database, DELETE, digest_bytes(key), NULL);
+		database_delete(database, key);
 	}
 	return value;
 }
@@ -296,15 +311,89 @@ void database_put(struct database *database, const struct digest *key, struct by
 	blob_unref(packed);
 }
 
+bool database_has(struct database *database, const struct digest *key)
+{
+	uint64_t found = 0;
+
+	return ready(database) && run(database, HAS, digest_bytes(key), &found) && found;
+}
+
+void database_delete(struct database *database, const struct digest *key)
+{
+	if (begin(database))
+		run(database, DELETE, digest_bytes(key), NULL);
+}
+
+sqlite3_stmt *database_query(struct database *database, bool writes, const char *text)
+{
+	size_t i = 0;
+
+	if (!(writes ? begin(database) : ready(database)))
+		return NULL;
+	while (database->others[i].text && database->others[i].text != text)
+		i++;
+	if (!database->others[i].text &&
+	    check(database, sqlite3_prepare_v2(database->connection, text, -1,
+					       &database->others[i].statement, NULL)))
+		database->others[i].text = text;
+	return database->others[i].statement;
+}
+
+bool database_step(struct database *database, sqlite3_stmt *statement)
+{
+	const int status = sqlite3_step(statement);
+
+	if (status != SQLITE_ROW)
+		sqlite3_reset(statement);
+	check(database, status);
+	return status == SQLITE_ROW;
+}
+
+bool database_is_corrupt(const struct database *database)
+{
+	return database->corrupt;
+}
+
+void database_read_packed(struct database *database, int64_t id, struct text *out)
+{
+	sqlite3_blob *blob = NULL;
+
+	if (check(database, sqlite3_blob_open(database->connection, "main", "contents", "packed",
+					      id, 0, &blob))) {
+		char *room = text_extend(out, (size_t)sqlite3_blob_bytes(blob));
+
+		out->failed |=
+			room && !check(database,
+				       sqlite3_blob_read(blob, room, sqlite3_blob_bytes(blob), 0));
+	}
+	sqlite3_blob_close(blob);
+}
+
+bool database_shrink(struct database *database, uint64_t bytes)
+{
+	char pragma[64];
+
+	if (!begin(database))
+		return false;
+
+	const uint64_t free_pages = number_of(database, FREE_PAGES);
+
+	snprintf(pragma, sizeof(pragma), "PRAGMA incremental_vacuum(%lu)", bytes / PAGE_SIZE);
+	database->shrunk = execute(database, pragma);
+	return database->shrunk && free_pages > bytes / PAGE_SIZE;
+}
+
 void database_touch(struct database *database, const struct digest *key)
 {
 	if (begin(database))
 		run(database, TOUCH, digest_bytes(key), NULL);
 }
 
-static uint64_t used_bytes(struct database *database)
+uint64_t database_used_bytes(struct database *database)
 {
-	return (number_of(database, PAGES) - number_of(database, FREE_PAGES)) * PAGE_SIZE;
+	return !ready(database)
+		       ? 0
+		       : (number_of(database, PAGES) - number_of(database, FREE_PAGES)) * PAGE_SIZE;
 }
 
 /* Goes a little below the limit, so that not every put has to move pages. */
@@ -315,7 +404,7 @@ static bool evict(struct database *database)
 
 	if (number_of(database, PAGES) * PAGE_SIZE <= limit)
 		return false;
-	while (used_bytes(database) > limit - slack &&
+	while (!database->corrupt && database_used_bytes(database) > limit - slack &&
 	       run(database, EVICT, (struct bytes){ 0 }, NULL) &&
 	       sqlite3_changes(database->connection))
 		database->usage.evicted++;
@@ -324,9 +413,10 @@ static bool evict(struct database *database)
 
 void database_commit(struct database *database)
 {
-	bool shrunk = database->grown && begin(database) && evict(database);
+	const bool shrunk =
+		(database->grown && begin(database) && evict(database)) || database->shrunk;
 
-	database->grown = false;
+	database->grown = database->shrunk = false;
 	if (!database->connection || sqlite3_get_autocommit(database->connection))
 		return;
 	if (!execute(database, "COMMIT"))

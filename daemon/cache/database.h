@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <sqlite3.h>
+
 #include "protocol/digest.h"
 #include "protocol/error.h"
 
@@ -23,8 +25,21 @@ struct blob *database_get(struct database *database, const struct digest *key);
 
 /* Changes gather in one transaction until database_commit(), which also evicts. */
 void database_put(struct database *database, const struct digest *key, struct bytes value);
+bool database_has(struct database *database, const struct digest *key);
+void database_delete(struct database *database, const struct digest *key);
 void database_touch(struct database *database, const struct digest *key);
 void database_commit(struct database *database);
 
 void database_resize(struct database *database, uint64_t max_size);
 struct database_usage database_usage(struct database *database);
+
+/* For catalog.c. `text` is a constant. NULL if the store is out of order. */
+sqlite3_stmt *database_query(struct database *database, bool writes, const char *text);
+/* Whether there is a row. If not, the statement has been reset. */
+bool database_step(struct database *database, sqlite3_stmt *statement);
+void database_read_packed(struct database *database, int64_t id, struct text *out);
+uint64_t database_used_bytes(struct database *database);
+/* Gives so much free space back, and says whether there is more. */
+bool database_shrink(struct database *database, uint64_t bytes);
+/* The next use then starts an empty one. */
+bool database_is_corrupt(const struct database *database);

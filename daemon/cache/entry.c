@@ -4,12 +4,14 @@
 
 struct header {
 	uint32_t ok, count;
+	uint64_t spent_ms;
 	struct digest output_digest;
 };
 
 struct blob *entry_encode(const struct entry *entry)
 {
 	const struct header header = { htole32(entry->ok), htole32(PART_COUNT),
+				       htole64(entry->spent_ms),
 				       digest_of(entry->parts[PART_OUTPUT]) };
 	uint64_t sizes[PART_COUNT];
 	size_t total = sizeof(header) + sizeof(sizes);
@@ -41,7 +43,9 @@ bool entry_decode(struct blob *blob, struct entry *out)
 		return false;
 	memcpy(&header, blob->data, sizeof(header));
 
-	struct entry entry = { .ok = header.ok != 0, .output_digest = header.output_digest };
+	struct entry entry = { .ok = header.ok != 0,
+			       .spent_ms = le64toh(header.spent_ms),
+			       .output_digest = header.output_digest };
 	struct bytes rest = bytes_after(blob_bytes(blob), sizeof(header));
 	size_t table_size = le32toh(header.count) * sizeof(sizes[0]);
 

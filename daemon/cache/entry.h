@@ -2,9 +2,10 @@
  * A result of one stage. The worker encodes it, and memory, SQLite and replies all use those same
  * bytes.
  *
- *   entry := ok:u32 count:u32 sha256-of-output:32 size:u64{count} part{count}     (little-endian)
+ *   entry := ok:u32 count:u32 spent-ms:u64 sha256-of-output:32 size:u64{count} part{count}
  *
- * The parts come in the order of `enum entry_part`; those past `count` are empty.
+ * Numbers are little-endian. The parts come in the order of `enum entry_part`; those past `count`
+ * are empty.
  */
 #pragma once
 
@@ -23,9 +24,16 @@ enum entry_part {
 /* A view of an encoded entry. Copy one with entry_ref(). Empty while `blob` is NULL. */
 struct entry {
 	struct blob *blob;
-	bool ok; /* false: the input does not compile or load */
+	bool ok;           /* false: the input does not compile or load */
+	uint64_t spent_ms; /* on making it */
 	struct digest output_digest;
 	struct bytes parts[PART_COUNT];
+};
+
+/* A source's list is an entry whose output is these in a row. */
+struct result_record {
+	uint32_t user, failed; /* little-endian */
+	struct digest key;
 };
 
 /* How long a result stays true. */

@@ -11,6 +11,7 @@ struct resident {
 	struct entry entry;
 	uint64_t expires;
 	bool used;
+	uint32_t users[7], user_count; /* the last to have used it */
 	UT_hash_handle hh;
 	struct resident *prev, *next;
 };
@@ -37,6 +38,26 @@ static struct resident *find(struct memory *memory, const struct digest *key)
 
 	HASH_FIND(hh, memory->by_key, key, sizeof(*key), resident);
 	return resident;
+}
+
+void memory_remove(struct memory *memory, const struct digest *key)
+{
+	struct resident *resident = find(memory, key);
+
+	if (resident)
+		drop(memory, resident);
+}
+
+bool memory_add_user(struct memory *memory, const struct digest *key, uint32_t user)
+{
+	struct resident *resident = find(memory, key);
+
+	for (size_t i = 0; resident && i < resident->user_count && i < COUNT(resident->users); i++)
+		if (resident->users[i] == user)
+			return false;
+	if (resident)
+		resident->users[resident->user_count++ % COUNT(resident->users)] = user;
+	return true;
 }
 
 void memory_resize(struct memory *memory, size_t max_size)

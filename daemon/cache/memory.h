@@ -23,3 +23,6 @@ void memory_put(struct memory *memory, const struct digest *key, const struct en
 
 /* The keys that were read since the last call or put, oldest first; NULL if none. */
 struct blob *memory_take_used(struct memory *memory);
+void memory_remove(struct memory *memory, const struct digest *key);
+/* False if the entry is known to have had this user. */
+bool memory_add_user(struct memory *memory, const struct digest *key, uint32_t user);

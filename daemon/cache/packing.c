@@ -51,7 +51,7 @@ bool packer_decompress(struct packer *packer, struct bytes frame, struct blob **
 
 	/* Whoever writes a bundle can also write its checksums. The two error values are larger
 	 * still. */
-	if (size > MOST_BYTES || size / MOST_RATIO > frame.size)
+	if (size > (packer->most ? packer->most : MOST_BYTES) || size / MOST_RATIO > frame.size)
 		return false;
 	if (!packer->decompressor)
 		packer->decompressor = ZSTD_createDCtx();

@@ -13,6 +13,7 @@
 struct packer {
 	ZSTD_CCtx *compressor;
 	ZSTD_DCtx *decompressor;
+	uint64_t most; /* that it unpacks, if that is less than any entry may have */
 };
 
 void packer_fini(struct packer *packer);

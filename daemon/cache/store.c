@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+#include "daemon/cache/shelf.h"
 #include "daemon/log.h"
 #include "daemon/settings.h"
 
@@ -39,10 +40,16 @@ static void perform(struct store_op *op)
 {
 	switch (op->kind) {
 	case STORE_GET:
-		op->blob = database_get(database, &op->key);
+		if (!(op->blob = database_get(database, &op->key)))
+			op->blob = shelf_get(&op->key);
+		break;
+	case STORE_CALL:
+		op->call(database, op);
 		break;
 	case STORE_PUT:
-		database_put(database, &op->key, blob_bytes(op->blob));
+	case STORE_PUT_IF_NEW:
+		if (op->kind == STORE_PUT || !database_has(database, &op->key))
+			database_put(database, &op->key, blob_bytes(op->blob));
 		break;
 	case STORE_TOUCH:
 		for (size_t i = 0; op->blob && i < op->blob->size / sizeof(struct digest); i++)
@@ -112,10 +119,14 @@ static void on_done(uv_async_t *handle)
 	}
 }
 
-int store_start(const char *folder, struct error *err)
+int store_start(const char *folder, void (*importer)(uid_t user), struct error *err)
 {
-	if (database_open(folder, settings.cache_max_size, &database, err) < 0)
+	if (shelf_open(settings.cache_read_only, err) < 0 ||
+	    database_open(folder, settings.cache_max_size, &database, err) < 0)
 		return -1;
+	for (sqlite3_stmt *row = database_query(database, false, "SELECT user FROM importers");
+	     row && database_step(database, row);)
+		importer((uid_t)sqlite3_column_int64(row, 0));
 	if (uv_mutex_init(&lock) < 0 || uv_cond_init(&signal_posted) < 0 ||
 	    uv_async_init(uv_default_loop(), &signal_done, on_done) < 0 ||
 	    uv_thread_create(&thread, serve, NULL) < 0)
@@ -132,6 +143,7 @@ void store_stop(void)
 	uv_thread_join(&thread);
 	on_done(&signal_done);
 	database_close(database);
+	shelf_close();
 }
 
 struct store_op *store_post(struct store_op op)
@@ -152,6 +164,8 @@ void store_release(struct store_op *op)
 		op->task = NULL;
 	} else if (op) {
 		blob_unref(op->blob);
+		json_decref(op->params);
+		text_fini(&op->text);
 		free(op);
 	}
 }

@@ -40,6 +40,22 @@ static uint64_t paused_until;
 
 static void listen_if_idle(uv_timer_t *timer);
 
+static bool is_idle(void)
+{
+	const struct taken *taken;
+	size_t coming = 0;
+
+	DL_FOREACH(all_taken, taken)
+		coming += !taken->is_submitted;
+	return !is_stopped && pool_free_slots() > coming;
+}
+
+static bool post(struct bytes sealed)
+{
+	return LINK_SEND(farm_link(), NULL, NULL, W("XADD"), W(STREAM), W("NOMKSTREAM"),
+			 W("MAXLEN"), W("1000"), W("*"), W("offer"), sealed);
+}
+
 bool offers_post(const struct farm_key *key, const struct work *work)
 {
 	struct text offer = { 0 };
@@ -62,9 +78,7 @@ bool offers_post(const struct farm_key *key, const struct work *work)
 		text_add_bytes(&offer, work->inputs[i].bytes);
 
 	struct blob *sealed = offer.failed ? NULL : seal(STREAM, text_bytes(&offer));
-	const bool sent =
-		sealed && LINK_SEND(farm_link(), NULL, NULL, W("XADD"), W(STREAM), W("NOMKSTREAM"),
-				    W("MAXLEN"), W("1000"), W("*"), W("offer"), blob_bytes(sealed));
+	const bool sent = sealed && post(blob_bytes(sealed));
 
 	counters.farm_offered += sent;
 	blob_unref(sealed);
@@ -183,23 +197,22 @@ static void on_offer(void *unused, const redisReply *reply)
 				       ? loop_now() + PAUSE_MS
 				       : loop_now();
 	} else if (id && value && id->type == REDIS_REPLY_STRING &&
-		   value->type == REDIS_REPLY_STRING && !is_stopped) {
+		   value->type == REDIS_REPLY_STRING) {
 		LINK_SEND(&listener, NULL, NULL, W("XDEL"), W(STREAM), { id->str, id->len });
-		open_offer((struct bytes){ value->str, value->len });
+		/* This host may have become busy while it listened, and the offer may be its own.
+		 */
+		if (is_idle())
+			open_offer((struct bytes){ value->str, value->len });
+		else
+			post((struct bytes){ value->str, value->len });
 	}
 	listen_if_idle(NULL);
 }
 
 static void listen_if_idle(uv_timer_t *timer)
 {
-	const struct taken *taken;
-	size_t coming = 0;
-
 	(void)timer;
-	DL_FOREACH(all_taken, taken)
-		coming += !taken->is_submitted;
-	if (!is_listening && !is_stopped && farm_may_write() && loop_now() >= paused_until &&
-	    pool_free_slots() > coming)
+	if (!is_listening && farm_may_write() && loop_now() >= paused_until && is_idle())
 		is_listening = LINK_SEND(&listener, on_offer, NULL, W("XREADGROUP"), W("GROUP"),
 					 W(GROUP), W("any"), W("COUNT"), W("1"), W("BLOCK"),
 					 W("5000"), W("NOACK"), W("STREAMS"), W(STREAM), W(">"));

@@ -149,6 +149,26 @@ static bool same_twins(struct sighting *files, size_t count)
 	return true;
 }
 
+static void note_differences(struct check *check, struct bytes items)
+{
+	struct text path = { 0 };
+	unsigned count = 0;
+
+	for (struct manifest_item item; count < 8 && manifest_next(&items, &item);) {
+		const struct known *known = known_for(check, &item, &path);
+		const bool was_there = item.kind == ITEM_FILE || item.kind == ITEM_FOLDER;
+
+		if (known && known->state == COMPLETE && !agrees(&item, &known->fact)) {
+			text_add_string_member(&check->differences, known->path,
+					       !was_there                         ? "new"
+					       : known->fact.kind == FACT_NOTHING ? "gone"
+										  : "changed");
+			count++;
+		}
+	}
+	text_fini(&path);
+}
+
 /* Compares what is known, and plans errands for the rest. False when out of memory. */
 static bool compare(struct check *check, struct bytes items, bool is_own, bool *matches)
 {
@@ -208,6 +228,8 @@ enum progress check_manifest(struct check *check, struct context *context, struc
 		if (!compare(check, manifest.items, is_own, matches))
 			return FAIL_NO_MEMORY(&context->error);
 	} while (check->for_client.count || check->for_toolkit.count);
+	if (!*matches && !check->differences.size)
+		note_differences(check, manifest.items);
 	return DONE;
 }
 
@@ -301,5 +323,6 @@ void check_fini(struct check *check)
 	}
 	question_fini(&check->question);
 	free(check->for_client.paths);
+	text_fini(&check->differences);
 	free(check->for_toolkit.paths);
 }

@@ -29,7 +29,9 @@ struct check {
 	const struct folders *folders;
 	struct known *known;
 	bool folders_differed;
-	bool asks_at_once; /* even about another user's manifest, since that user shares it */
+	struct text differences; /* from the first manifest that had some: paths and words, as JSON
+				    members */
+	bool asks_at_once;       /* even about another user's manifest, since that user shares it */
 
 	struct errand for_client, for_toolkit;
 	struct question question;

@@ -1,5 +1,9 @@
 #include "daemon/headers/lookup.h"
 
+#include "daemon/cache/cache.h"
+#include "daemon/cache/key.h"
+#include "daemon/settings.h"
+
 /* A run from the farm that does not hold here usually changes the next key, but need not. */
 enum {
 	MOST_FARM_JOINS = 3
@@ -19,17 +23,29 @@ static enum progress find_remote(struct lookup *lookup, struct context *context)
 	return DONE;
 }
 
+/* After the own list come the caller's imports, the read-only tier, and those of `other_key`. */
+static size_t next_place(struct lookup *lookup, uid_t user)
+{
+	struct digest *key = &lookup->other.key;
+	size_t place = lookup->place + 1;
+
+	place += place == 1 && !cache_has_importer(user);
+	place += place == 2 && !*settings.cache_read_only;
+	if (place > 2)
+		return lookup->other_key && lookup->other_key(lookup, place - 3, key) ? place
+										      : SIZE_MAX;
+	*key = key_for_user(&lookup->remote.key, place == 1 ? user : SHELF_USER);
+	return place;
+}
+
 enum progress lookup_find(struct lookup *lookup, struct context *context)
 {
 	while (lookup->place != SIZE_MAX && !lookup->result.entry.blob) {
 		AWAIT(results_find(lookup->place ? &lookup->other : &lookup->results,
 				   &lookup->check, context, &lookup->result));
 		results_fini(&lookup->other);
-		lookup->other = (struct results){ 0 };
-		lookup->place = lookup->other_key && lookup->other_key(lookup, lookup->place,
-								       &lookup->other.key)
-					? lookup->place + 1
-					: SIZE_MAX;
+		lookup->other = (struct results){ .is_vouched_for = true };
+		lookup->place = next_place(lookup, context->peer->user);
 	}
 	if (!lookup->result.entry.blob)
 		AWAIT(find_remote(lookup, context));

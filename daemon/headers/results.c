@@ -169,16 +169,22 @@ static enum progress fetch(struct results *results, const struct digest *key, st
 	return DONE;
 }
 
+enum progress results_load(struct results *results, struct task *task)
+{
+	if (!results->list_read)
+		AWAIT(fetch(results, &results->key, task, &results->list,
+			    &results->list_from_disk));
+	results->list_read = true;
+	return DONE;
+}
+
 enum progress results_find(struct results *results, struct check *check, struct context *context,
 			   struct ticket *found)
 {
 	const uid_t user = context->peer->user;
 	bool matches = false;
 
-	if (!results->list_read)
-		AWAIT(fetch(results, &results->key, &context->task, &results->list,
-			    &results->list_from_disk));
-	results->list_read = true;
+	AWAIT(results_load(results, &context->task));
 	while (!matches) {
 		if (!results->choosing && !(results->choosing = choose_record(results, user)))
 			return DONE;
@@ -186,7 +192,9 @@ enum progress results_find(struct results *results, struct check *check, struct 
 			AWAIT(fetch(results, &results->record.key, &context->task,
 				    &results->candidate, &results->candidate_from_disk));
 		AWAIT(check_manifest(check, context, results->candidate.parts[PART_MANIFEST],
-				     le32toh(results->record.user) == user, &matches));
+				     results->is_vouched_for ||
+					     le32toh(results->record.user) == user,
+				     &matches));
 		results->choosing = false;
 		if (!matches)
 			entry_fini(&results->candidate);
@@ -196,7 +204,7 @@ enum progress results_find(struct results *results, struct check *check, struct 
 				 .key = results->record.key,
 				 .entry = entry_ref(&results->candidate),
 				 .origin = results->candidate_from_disk ? FROM_DISK : FROM_MEMORY };
-	if (!results->is_remote && !results->record.failed &&
+	if (!results->is_remote && !results->is_vouched_for && !results->record.failed &&
 	    (results->is_late || le32toh(results->record.user) != user))
 		put_first(results, (struct result_record){ htole32(user), 0, results->record.key });
 	return DONE;

@@ -8,11 +8,6 @@
 #include "daemon/headers/check.h"
 #include "daemon/jobs/job.h"
 
-struct result_record {
-	uint32_t user, failed; /* little-endian */
-	struct digest key;
-};
-
 /* Starts as { .key = KEY }. */
 struct results {
 	struct digest key;
@@ -25,10 +20,14 @@ struct results {
 	struct entry candidate;
 	bool candidate_from_disk;
 	struct store_op *read;
-	bool is_remote; /* it is the farm's list, and not this host's */
+	bool is_vouched_for; /* by the administrator or the caller, so it is asked at once, and only
+				read */
+	bool is_remote;      /* it is the farm's list, and not this host's */
 	struct farm_op *fetch;
 };
 
+/* Done when the list has been read. */
+enum progress results_load(struct results *results, struct task *task);
 /* Done when `found` is done, or when no result is left to try. It may be asked again later. */
 enum progress results_find(struct results *results, struct check *check, struct context *context,
 			   struct ticket *found);

@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "daemon/cache/cache.h"
+#include "daemon/cache/key.h"
 #include "daemon/jobs/pool.h"
 #include "daemon/log.h"
 #include "protocol/io.h"
@@ -22,7 +23,7 @@ struct job {
 		JOB_ASKING,
 		JOB_RUNNING
 	} state;
-	bool uses_cache;
+	bool uses_cache, is_private;
 	struct ticket *tickets;
 	struct ticket *supplier; /* whose work runs */
 	struct store_op *read;
@@ -126,6 +127,20 @@ static bool needs_supplier(const struct job *job)
 	return job->run.question || job->run.work.tool == &client_tool;
 }
 
+static void open_entry(struct ticket *ticket, const struct farm_key *key, struct task *task);
+
+/* The user has no copy of their own, so each ticket goes on to the entry that is for all. */
+static void pass_on(struct job *job)
+{
+	for (struct ticket *ticket; (ticket = job->tickets);) {
+		DL_DELETE(job->tickets, ticket);
+		open_entry(ticket, &(struct farm_key){ FARM_ENTRY, ticket->public_key },
+			   ticket->task);
+		task_wake(ticket->task);
+	}
+	job_free(job);
+}
+
 /* Done when the entry is there, or nowhere. */
 static enum progress look_up(struct job *job)
 {
@@ -158,7 +173,10 @@ static void advance(struct task *task)
 			return;
 		}
 		job->state = JOB_ASKING;
-		ask_next(job);
+		if (job->is_private)
+			pass_on(job);
+		else
+			ask_next(job);
 	} else if (job->run.done) {
 		if (job->run.entry.blob && job->uses_cache)
 			cache_put(&job->key, &job->run.entry, job->run.keep);
@@ -210,6 +228,8 @@ static void enter(struct ticket *ticket, bool uses_cache, const struct farm_key 
 	ticket->opened_us = clock_us();
 	ticket->job = job;
 	DL_APPEND(job->tickets, ticket);
+	if (!ticket->task->is_patient)
+		pool_hurry(&job->run);
 }
 
 static void open_entry(struct ticket *ticket, const struct farm_key *key, struct task *task)
@@ -223,9 +243,16 @@ static void open_entry(struct ticket *ticket, const struct farm_key *key, struct
 		enter(ticket, true, key);
 }
 
-void ticket_open(struct ticket *ticket, const struct digest *key, struct task *task)
+void ticket_open(struct ticket *ticket, const struct digest *key, uid_t user, struct task *task)
 {
-	open_entry(ticket, &(struct farm_key){ FARM_ENTRY, *key }, task);
+	if (!cache_has_importer(user) || cache_find(key)) {
+		open_entry(ticket, &(struct farm_key){ FARM_ENTRY, *key }, task);
+		return;
+	}
+	open_entry(ticket, &(struct farm_key){ FARM_NONE, key_for_user(key, user) }, task);
+	ticket->public_key = *key;
+	if (ticket->job)
+		ticket->job->is_private = true;
 }
 
 void ticket_open_here(struct ticket *ticket, const struct digest *key, struct task *task)
@@ -285,9 +312,11 @@ void ticket_submit(struct ticket *ticket, struct work *work)
 
 	job->state = JOB_RUNNING;
 	job->supplier = ticket;
-	DL_FOREACH(job->tickets, ticket)
+	job->run = (struct run){ .work = *work, .task = &job->task, .is_patient = true };
+	DL_FOREACH(job->tickets, ticket) {
 		ticket->state = TICKET_WAITING;
-	job->run = (struct run){ .work = *work, .task = &job->task };
+		job->run.is_patient &= ticket->task->is_patient;
+	}
 	sharing_submit(&job->sharing, &job->on_farm, &job->run);
 }
 

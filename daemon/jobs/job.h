@@ -24,6 +24,7 @@ struct ticket {
 		TICKET_DONE,
 	} state;
 	struct digest key;
+	struct digest public_key; /* while its user's own copy is looked for */
 	struct entry entry;
 	enum origin origin;
 	uint64_t opened_us, spent_us;
@@ -42,7 +43,7 @@ struct ticket {
 };
 
 /* `task` is woken whenever the state changes later. */
-void ticket_open(struct ticket *ticket, const struct digest *key, struct task *task);
+void ticket_open(struct ticket *ticket, const struct digest *key, uid_t user, struct task *task);
 /* The same for what is true only of this host. */
 void ticket_open_here(struct ticket *ticket, const struct digest *key, struct task *task);
 /* The same for a stage that another host has offered. */

@@ -12,7 +12,7 @@ enum {
 /* The compilers share one lane. The loader and background work each have their own. */
 struct lane {
 	struct task task;
-	struct queue queue;
+	struct queue queue, patient;
 	struct run *starting; /* left the queue, and waits for its tool */
 	struct run *runs;     /* those with slots */
 	unsigned used, running;
@@ -38,10 +38,26 @@ static unsigned slots_of(const struct lane *lane)
 	return lane == &gpu_lane ? 1 : (unsigned)settings.jobs_workers;
 }
 
+static struct queue *queue_of(const struct run *run)
+{
+	return run->is_patient ? &lane_of(run)->patient : &lane_of(run)->queue;
+}
+
+void pool_hurry(struct run *run)
+{
+	const bool moves = run->is_patient && run->place.turn;
+
+	if (moves)
+		queue_remove(queue_of(run), &run->place);
+	run->is_patient = false;
+	if (moves)
+		pool_submit(run);
+}
+
 void pool_submit(struct run *run)
 {
 	run->queued_at = loop_now();
-	queue_add(&lane_of(run)->queue, &run->place, run->work.user);
+	queue_add(queue_of(run), &run->place, run->work.user);
 	task_wake(&lane_of(run)->task);
 }
 
@@ -49,7 +65,7 @@ static void leave_lane(struct run *run)
 {
 	struct lane *lane = lane_of(run);
 
-	queue_remove(&lane->queue, &run->place);
+	queue_remove(queue_of(run), &run->place);
 	if (lane->starting == run)
 		lane->starting = NULL;
 	lane->used -= run->paused ? 0 : run->slots;
@@ -151,7 +167,9 @@ static enum progress start(struct lane *lane, struct run *run)
 	/* Threads are less efficient than jobs, so they get only what no queued job could use. */
 	size_t spare = slots_of(lane) > lane->used ? slots_of(lane) - lane->used : 0;
 
-	spare = spare > lane->queue.count ? spare - lane->queue.count : 1;
+	const size_t waiting = lane->queue.count + lane->patient.count;
+
+	spare = spare > waiting ? spare - waiting : 1;
 	run->slots = work->threads > spare ? (unsigned)spare : work->threads ? work->threads : 1;
 	lane->used += run->slots;
 	lane->running++;
@@ -191,7 +209,7 @@ static struct queue_item *take_next(struct lane *lane)
 	static uv_timer_t patience;
 
 	if (lane->used < slots_of(lane))
-		return queue_take(&lane->queue, NULL);
+		return queue_take(lane->queue.count ? &lane->queue : &lane->patient, NULL);
 	if (lane != &compile_lane || !lane->queue.count || lane->used >= 2 * slots_of(lane))
 		return NULL;
 	timer_repeat(&patience, on_patience, PATIENCE_MS / 2);
@@ -236,7 +254,8 @@ void pool_resize(void)
 
 uint64_t pool_free_slots(void)
 {
-	const uint64_t wanted = compile_lane.used + compile_lane.queue.count;
+	const uint64_t wanted =
+		compile_lane.used + compile_lane.queue.count + compile_lane.patient.count;
 
 	return wanted < slots_of(&compile_lane) ? slots_of(&compile_lane) - wanted : 0;
 }
@@ -248,5 +267,6 @@ uint64_t pool_running(void)
 
 uint64_t pool_queued(void)
 {
-	return compile_lane.queue.count + gpu_lane.queue.count;
+	return compile_lane.queue.count + compile_lane.patient.count + gpu_lane.queue.count +
+	       gpu_lane.patient.count;
 }

@@ -4,6 +4,8 @@
 #include "daemon/jobs/run.h"
 
 void pool_submit(struct run *run);
+/* A caller now waits for it. */
+void pool_hurry(struct run *run);
 
 /* Takes a run back, killing its worker if it has one. Does nothing for one that is done. */
 void pool_cancel(struct run *run);

@@ -46,6 +46,7 @@ struct run {
 	unsigned slots;
 	bool paused;   /* its slots are lent out while it waits for an answer */
 	bool has_gate; /* once it has a slot, it waits for pool_open_gate() */
+	bool is_patient;
 	bool has_crashed;
 	uint64_t queued_at, started;
 	struct run *prev, *next;

@@ -409,6 +409,10 @@ void workers_write_status(uid_t user, bool all, struct text *out)
 		text_add_string_member(out, "tool", worker->tool->title);
 		text_add_number_member(out, "user", worker->user);
 		text_add_bool_member(out, "busy", worker->run != NULL);
+		text_add_number_member(
+			out, "for_ms",
+			loop_now() - (worker->run ? worker->run->started : worker->idle_since));
+		text_add_number_member(out, "resident_bytes", worker->resident);
 		text_add(out, "}");
 	}
 }

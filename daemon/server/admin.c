@@ -13,6 +13,7 @@
 #include "daemon/server/budget.h"
 #include "daemon/server/connection.h"
 #include "daemon/server/figures.h"
+#include "daemon/server/history.h"
 #include "daemon/server/server.h"
 #include "daemon/settings.h"
 #include "daemon/stages/gpus.h"
@@ -76,11 +77,8 @@ const struct method cancel_method = { "cancel", (const char *const[]){ "id", NUL
 
 static void write_json(struct text *out, const char *member, const json_t *value)
 {
-	char *dumped = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
-
 	text_add_key(out, member);
-	text_add(out, dumped ? dumped : "null");
-	free(dumped);
+	text_add_tree(out, value);
 }
 
 static enum progress status(struct call *call)
@@ -174,6 +172,8 @@ static enum progress bypass(struct call *call)
 	if (reason < 0)
 		return FAILED;
 	counters.bypassed[reason]++;
+	if (reason != BYPASS_MODE)
+		history_note_bypass(call, bypass_names[reason], json_text(call->params, "detail"));
 	text_add(&call->reply, "{\"ok\":true}");
 	return DONE;
 }

@@ -7,9 +7,11 @@
 #include "daemon/server/connection.h"
 
 static const struct method *const methods[] = {
-	&compile_method, &link_method,      &load_method,  &target_method,    &cancel_method,
-	&hello_method,   &status_method,    &stats_method, &stop_method,      &config_method,
-	&nvrtc_method,   &add_nvrtc_method, &claim_method, &has_ptxas_method, &bypass_method,
+	&compile_method,   &link_method,   &load_method,  &target_method,    &cancel_method,
+	&hello_method,     &status_method, &stats_method, &stop_method,      &config_method,
+	&explain_method,   &list_method,   &show_method,  &remove_method,    &gc_method,
+	&verify_method,    &import_method, &nvrtc_method, &add_nvrtc_method, &claim_method,
+	&has_ptxas_method, &bypass_method,
 };
 
 bool peer_is_owner(const struct peer *peer)
@@ -100,6 +102,7 @@ static int check_params(struct call *call)
 	if (params_check(call->params, call->method->params, "a member of params", err) < 0)
 		return -1;
 	message_begin_result(&call->reply, call->context.message->id);
+	call->context.task.is_patient = json_flag(call->params, "background");
 	call->checked = true;
 	return 0;
 }

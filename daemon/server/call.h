@@ -34,6 +34,9 @@ struct call {
 extern const struct method compile_method, link_method, load_method, target_method;
 extern const struct method hello_method, cancel_method, status_method, stats_method, stop_method,
 	config_method;
+extern const struct method explain_method, list_method, show_method, remove_method, gc_method,
+	verify_method, import_method;
+extern const char *const compile_params[];
 extern const struct method nvrtc_method, add_nvrtc_method, claim_method, has_ptxas_method,
 	bypass_method;
 

@@ -2,8 +2,26 @@
 #include "daemon/stages/claim.h"
 
 #include "config.h"
+#include "daemon/server/history.h"
 #include "daemon/server/reply.h"
 #include "daemon/settings.h"
+
+/* The client's own words for its job. */
+static void describe(const void *params, struct text *out)
+{
+	static const char *const members[] = { "name",     "arch",    "source",
+					       "compiler", "options", "names" };
+
+	text_add_string_member(out, "tool", json_text(params, "tool"));
+	for (size_t i = 0; i < COUNT(members); i++) {
+		const json_t *value = json_object_get(json_object_get(params, "about"), members[i]);
+
+		if (value) {
+			text_add_key(out, members[i]);
+			text_add_tree(out, value);
+		}
+	}
+}
 
 static enum progress advance_claim(struct call *call)
 {
@@ -21,6 +39,9 @@ static enum progress advance_claim(struct call *call)
 				    "a claim needs a tool, and a key of 64 hex digits");
 	}
 	AWAIT(claim_advance(claim, &call->context));
+	if (result->origin == FROM_RUN)
+		history_note_miss(call, &claim->lookup.check, describe, call->params);
+	history_note(call, result, claim->tool, &claim->lookup.remote.key, describe, call->params);
 	reply_begin(call, result->entry.ok, result->origin);
 	text_add_digest_member(&call->reply, "key", &result->key);
 	if (result->origin != FROM_RUN || json_object_get(call->params, "echo") != json_false())
@@ -36,7 +57,7 @@ static void release_claim(struct call *call)
 
 const struct method claim_method = {
 	"claim",
-	(const char *const[]){ "tool", "key", "lease_ms", "echo", NULL },
+	(const char *const[]){ "tool", "key", "lease_ms", "echo", "about", "background", NULL },
 	.counted = true,
 	.state_size = sizeof(struct claim),
 	.advance = advance_claim,

@@ -1,4 +1,5 @@
 /* The methods that take kernels: compile, link, load, and the target that a compile would get. */
+#include "daemon/server/history.h"
 #include "daemon/server/reply.h"
 #include "daemon/stages/load.h"
 #include "protocol/io.h"
@@ -10,10 +11,10 @@ struct compile {
 	struct load load;
 };
 
-static const char *const compile_params[] = {
-	"source", "options", "output",  "language",         "name",         "flags", "emit", "load",
-	"cwd",    "files",   "headers", "name_expressions", "dependencies", NULL
-};
+const char *const compile_params[] = { "source",       "options",    "output",  "language",
+				       "name",         "flags",      "emit",    "load",
+				       "cwd",          "files",      "headers", "name_expressions",
+				       "dependencies", "background", NULL };
 
 static const char *const link_params[] = { "inputs", "options", "output", "flags",        "emit",
 					   "load",   "cwd",     "files",  "dependencies", NULL };
@@ -81,6 +82,7 @@ static enum progress advance_compile(struct call *call)
 
 	const struct entry *result = &product_result(product)->entry;
 
+	history_note_product(call, product);
 	reply_begin(call, result->ok && load_ok(&compile->load), product_origin(product));
 	reply_add_output(call, result, compile->output);
 	reply_add_product(call, product);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "daemon/jobs/nvrtcs.h"
+#include "daemon/server/history.h"
 #include "daemon/server/reply.h"
 #include "daemon/stages/translate.h"
 
@@ -70,6 +71,11 @@ static enum progress advance(struct call *call)
 	if (!state->is_identified)
 		AWAIT(identify(state, &call->context));
 	AWAIT(translate_advance(&state->translate, &state->source, &call->context));
+	if (result->origin == FROM_RUN)
+		history_note_miss(call, &state->translate.lookup.check, describe_exact,
+				  &state->translate);
+	history_note(call, result, "nvrtc", &state->translate.lookup.remote.key, describe_exact,
+		     &state->translate);
 	reply_begin(call, result->entry.ok, result->origin);
 	text_add_digest_member(&call->reply, "key", &result->key);
 	reply_add_outputs(call, &result->entry);
@@ -96,7 +102,8 @@ static void release(struct call *call)
 const struct method nvrtc_method = {
 	"nvrtc",
 	(const char *const[]){ "source", "name", "flags", "headers", "name_expressions",
-			       "libraries", "files", "cwd", "language", "output", NULL },
+			       "libraries", "files", "cwd", "language", "output", "background",
+			       NULL },
 	.counted = true,
 	.state_size = sizeof(struct nvrtc_call),
 	.advance = advance,

@@ -59,7 +59,7 @@ void assemble_open(struct ticket *ticket, struct context *context, const struct 
 
 	struct digest key = hasher_finish(&hasher);
 
-	ticket_open(ticket, &key, &context->task);
+	ticket_open(ticket, &key, context->peer->user, &context->task);
 }
 
 static unsigned count_kernels(struct bytes ptx)

@@ -74,6 +74,7 @@ static enum progress assemble(struct build *build, struct context *context)
 	if (ticket->state == TICKET_NEW)
 		assemble_open(ticket, context, &build->options, build_ptx_digest(build));
 	if (ticket->state == TICKET_ASKED) {
+		AWAIT(context_may_run(context));
 		if (!is_cuda(build))
 			AWAIT(source_fetch(&build->source, context));
 		assemble_submit(ticket, context, &build->options, build_ptx(build));

@@ -14,13 +14,15 @@ static struct digest key_for(const struct claim *claim, uid_t user)
 	return hasher_finish(&hasher);
 }
 
-/* The users that the administrator vouches for. */
+/* What the owner has imported, and the results of each user that the administrator vouches for. */
 static bool trusted_key(const struct lookup *lookup, size_t index, struct digest *out)
 {
-	if (index < settings.share_trusted.count)
-		*out = key_for(CONTAINER(lookup, struct claim, lookup),
-			       settings.share_trusted.ids[index]);
-	return index < settings.share_trusted.count;
+	if (index > settings.share_trusted.count)
+		return false;
+	*out = index ? key_for(CONTAINER(lookup, struct claim, lookup),
+			       settings.share_trusted.ids[index - 1])
+		     : lookup->remote.key;
+	return true;
 }
 
 static bool has_lapsed(const struct ticket *ticket)
@@ -113,6 +115,7 @@ static void encode(struct chore *chore)
 	if (!claim->manifest.failed && !claim->index.failed)
 		claim->encoded = entry_encode(&(struct entry){
 			.ok = says(claim, "ok"),
+			.spent_ms = claim->run.answered_at - claim->run.asked_at,
 			.parts = { [PART_OUTPUT] = blob_bytes(claim->run.answer->attachments[0]),
 				   [PART_MANIFEST] = text_bytes(&claim->manifest),
 				   [PART_INDEX] = text_bytes(&claim->index) } });

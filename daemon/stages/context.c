@@ -79,6 +79,7 @@ void peer_take_answer(struct peer *peer, struct message *answer)
 		CONTAINER(question->task, struct context, task)->held += answer->size;
 		peer->held += answer->size;
 	}
+	question->answered_at = loop_now();
 	question->answer = answer;
 	task_wake(question->task);
 }

@@ -21,14 +21,23 @@ struct context {
 	struct peer *peer; /* NULL once the request is over */
 	struct message *message;
 	struct error error;
-	uint64_t held;  /* its part of the peer's */
-	bool cancelled; /* by its client, which did not just go away */
+	uint64_t held; /* its part of the peer's */
+	bool only_looks, would_miss;
+	const void *missing; /* the build that failed or would miss */
+	bool cancelled;      /* by its client, which did not just go away */
 };
+
+/* Comes before a stage is run. Fails for a request that only wants to know whether one would be. */
+static inline enum progress context_may_run(struct context *context)
+{
+	context->would_miss = context->only_looks;
+	return context->only_looks ? FAIL(&context->error, JITD_FAILED, "it would miss") : DONE;
+}
 
 /* Starts as { 0 }. */
 struct question {
 	uint64_t id; /* 0 until asked */
-	uint64_t asked_at;
+	uint64_t asked_at, answered_at;
 	struct peer *peer;
 	struct task *task;
 	struct message *answer;

@@ -67,7 +67,7 @@ static enum progress begin(struct product *product, const struct text *flags,
 
 		struct digest key = hasher_finish(&hasher);
 
-		ticket_open(&product->joint, &key, &context->task);
+		ticket_open(&product->joint, &key, context->peer->user, &context->task);
 	}
 	return product->joint.state == TICKET_ASKED ? submit(product, flags, context) : DONE;
 }

@@ -85,7 +85,9 @@ enum progress pack_advance(struct product *product, struct context *context)
 		enum progress progress = describe(product, context, &work, &key);
 
 		if (progress == DONE && ticket->state == TICKET_NEW)
-			ticket_open(ticket, &key, &context->task);
+			ticket_open(ticket, &key, context->peer->user, &context->task);
+		if (progress == DONE && ticket->state == TICKET_ASKED)
+			progress = context_may_run(context);
 		if (progress == DONE && ticket->state == TICKET_ASKED)
 			ticket_submit(ticket, &work);
 		else

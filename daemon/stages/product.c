@@ -9,8 +9,10 @@ enum progress product_advance(struct product *product, struct context *context)
 
 		if (one == FAILED && product->kind == PRODUCT_LINK)
 			error_prefix(&context->error, product->builds[i].name);
-		if (one == FAILED)
+		if (one == FAILED) {
+			context->missing = &product->builds[i];
 			return FAILED;
+		}
 		all = one == DONE ? all : one;
 	}
 	if (all == WAITING || product->kind == PRODUCT_PLAIN ||

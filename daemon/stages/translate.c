@@ -30,6 +30,7 @@ static enum progress begin(struct translate *translate, struct source *source,
 	translate->context = context;
 	translate->user = context->peer->user;
 	translate->began_us = clock_us();
+	translate->source_digest = source->digest;
 	translate->lookup.check.folders = &translate->input.folders;
 	translate->lookup.results.key = cuda_key(&translate->input, &source->digest);
 	translate->lookup.remote.key = translate->lookup.results.key;
@@ -159,6 +160,7 @@ static enum progress turn(struct translate *translate, struct source *source,
 		AWAIT(lookup_find(&translate->lookup, context));
 		if (translate->lookup.result.entry.blob)
 			return DONE;
+		AWAIT(context_may_run(context));
 		join(translate, context);
 	}
 	AWAIT(relay_advance(&translate->relay, job, context));

@@ -12,6 +12,7 @@ struct translate {
 
 	struct context *context;
 	uid_t user;
+	struct digest source_digest;
 	uint64_t began_us;
 	bool preparing;
 	struct relay relay;

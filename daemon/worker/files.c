@@ -26,21 +26,19 @@ static void fail_for_memory(void)
 	error_set(&trouble.error, JITD_NO_MEMORY, "out of memory");
 }
 
-/* Appends the names of a path without "." and "..". False if it climbs above its start. */
-static bool add_simplified(struct bytes path, struct text *out)
+/* Appends the names of a path without "." and "..". */
+static void add_simplified(struct bytes path, struct text *out)
 {
-	bool inside = true;
 
 	for (struct bytes name; bytes_split(&path, '/', &name);) {
 		if (bytes_are(name, "..")) {
-			inside &= out->size > 0;
+
 			text_truncate(out, out->size ? path_folder(out->data).size - 1 : 0);
 		} else if (name.size && !bytes_are(name, ".")) {
 			text_add(out, "/");
 			text_add_bytes(out, name);
 		}
 	}
-	return inside;
 }
 
 static struct known_folder *find_folder(struct bytes path, bool add)
@@ -207,12 +205,7 @@ static bool is_in_missing_folder(const char *path)
 /* The worker reads the toolkit with the daemon's rights, so no path may lead out of it. */
 static bool leaves_toolkit(const char *path)
 {
-	struct text scratch = { 0 };
-	bool inside = add_simplified(bytes_of(path + strlen(job.folders->toolkit)), &scratch) &&
-		      !scratch.failed;
-
-	text_fini(&scratch);
-	return !inside;
+	return path_climbs_out(bytes_of(path + strlen(job.folders->toolkit)));
 }
 
 /* What follows the working folder, if NVRTC may have put that there. Otherwise NULL. */

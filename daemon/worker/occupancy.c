@@ -61,12 +61,12 @@ bool occupancy_best(unsigned capability, const struct kernel_needs *needs, struc
 		sm++;
 	if (sm == multiprocessors + COUNT(multiprocessors))
 		return false;
-	*out = (struct occupancy){ size, resident_blocks(sm, needs, size) };
+	*out = (struct occupancy){ size, resident_blocks(sm, needs, size), sm->threads };
 	while (!needs->exact && (size = (size - 1) / WARP * WARP) > 0) {
 		unsigned blocks = resident_blocks(sm, needs, size);
 
 		if (blocks * size > out->blocks * out->block_size)
-			*out = (struct occupancy){ size, blocks };
+			*out = (struct occupancy){ size, blocks, sm->threads };
 	}
 	return true;
 }

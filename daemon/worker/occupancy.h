@@ -13,6 +13,7 @@ struct kernel_needs {
 
 struct occupancy {
 	unsigned block_size, blocks;
+	unsigned most_threads; /* of the multiprocessor */
 };
 
 /* The largest block size that keeps the most threads resident. False for an unknown capability. */

@@ -73,6 +73,9 @@ static void write_kernel(struct bytes name, struct bytes frame, struct bytes use
 	if (occupancy_best(target.number, &needs, &best)) {
 		text_add_number_member(out, "block_size", best.block_size);
 		text_add_number_member(out, "blocks_per_sm", best.blocks);
+		text_add_number_member(out, "occupancy_percent",
+				       100 * best.blocks * ((best.block_size + 31) / 32 * 32) /
+					       best.most_threads);
 	}
 	text_add(out, "}");
 }

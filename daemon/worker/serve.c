@@ -49,9 +49,11 @@ struct message *worker_ask(const char *method, const struct text *params)
 	return receive();
 }
 
-static int send_outcome(const struct message *job, const struct outcome *outcome, struct error *err)
+static int send_outcome(const struct message *job, const struct outcome *outcome, uint64_t began_us,
+			struct error *err)
 {
-	struct entry entry = { .ok = outcome->ok };
+	struct entry entry = { .ok = outcome->ok,
+			       .spent_ms = (clock_us() - began_us + 500) / 1000 };
 	struct text line = { 0 };
 
 	for (int i = 0; i < PART_COUNT; i++) {
@@ -88,10 +90,11 @@ void worker_serve(int fd, job_handler *handler)
 		struct error err;
 
 		const struct job_request job = { message, params };
+		const uint64_t began_us = clock_us();
 
 		if ((worker_before_job && worker_before_job(&job, &err) < 0) ||
 		    handler(&job, &outcome, &err) < 0 ||
-		    send_outcome(message, &outcome, &err) < 0) {
+		    send_outcome(message, &outcome, began_us, &err) < 0) {
 			struct text line = { 0 };
 
 			message_write_error(&line, message->id, status_info(err.status)->rpc_code,

@@ -69,7 +69,8 @@ OPEN(openat, (int folder, const char *path, int flags, ...), folder)
 ALIAS(open64, open)
 ALIAS(__open_2, open)
 ALIAS(__open64_2, open)
-ALIAS(openat64, openat) ALIAS(__openat_2, openat) ALIAS(__openat64_2, openat)
+ALIAS(openat64, openat)
+ALIAS(__openat_2, openat) ALIAS(__openat64_2, openat)
 
 	/* clang-format off */
 WRAP(FILE *, fopen, (const char *path, const char *mode), (path, mode), note_stream(path, mode))
