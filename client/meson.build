@@ -1,19 +1,30 @@
 client_library = static_library(
   'client',
-  'lib/answer.c', 'lib/claim.c', 'lib/client.c', 'lib/dial.c', 'lib/queue.c', 'lib/request.c', 'lib/result.c',
+  'lib/answer.c', 'lib/claim.c', 'lib/client.c', 'lib/dial.c', 'lib/queue.c', 'lib/record.c', 'lib/request.c', 'lib/result.c',
   'lib/session.c', 'lib/wire.c', 'lib/cuda.c', 'lib/jit_options.c',
   dependencies: [protocol, cuda_headers])
 client_core = declare_dependency(dependencies: protocol, link_with: client_library)
 libjitd_map = meson.current_source_dir() / 'lib/libjitd.map'
 
-jitctl_sources = files(
-  'jitctl/c_array.c', 'jitctl/command.c', 'jitctl/compile.c', 'jitctl/config.c', 'jitctl/depfile.c', 'jitctl/kernel.c', 'jitctl/key.c', 'jitctl/link.c', 'jitctl/load.c',
-  'jitctl/main.c', 'jitctl/options.c', 'jitctl/nvcc.c', 'jitctl/run.c', 'jitctl/stats.c', 'jitctl/status.c', 'jitctl/stop.c')
+jitctl_sources = []
+foreach name : ['batch', 'batch_line', 'batch_tool', 'build_tvm', 'c_array',
+                'cmake/build', 'cmake/settings', 'cmake/tree', 'command', 'compile', 'complete', 'config',
+                'depfile', 'doctor', 'entries', 'explain', 'export', 'import', 'kernel', 'key', 'link',
+                'list', 'load', 'main', 'nvcc', 'options', 'remove', 'run', 'screen', 'show', 'stats',
+                'status', 'stop', 'sweep', 'sweep_table', 'top', 'upkeep']
+  jitctl_sources += files('jitctl' / name + '.c')
+endforeach
+
+install_data('completion/jitctl.bash', rename: 'jitctl',
+             install_dir: get_option('datadir') / 'bash-completion/completions')
+install_data('completion/jitctl.zsh', rename: '_jitctl',
+             install_dir: get_option('datadir') / 'zsh/vendor-completions')
+install_data('completion/jitctl.fish', install_dir: get_option('datadir') / 'fish/vendor_completions.d')
 
 dropin_core = declare_dependency(
   dependencies: [client_core, cuda_headers],
   link_with: static_library(
-    'dropin', 'dropin/dropin.c', 'dropin/tool/evidence.c', 'dropin/tool/names.c', 'dropin/tool/nvcc.c',
+    'dropin', 'dropin/dropin.c', 'dropin/tool/account.c', 'dropin/tool/evidence.c', 'dropin/tool/names.c', 'dropin/tool/nvcc.c',
     'dropin/tool/nvcc_reach.c', 'dropin/tool/ptxas.c', 'dropin/tool/tool.c', 'dropin/tool/traced.c',
     dependencies: client_core))
 nvrtc_sources = files('dropin/nvrtc/compile.c', 'dropin/nvrtc/hooks.c', 'dropin/nvrtc/library.c')

@@ -11,7 +11,7 @@ daemon_core = declare_dependency(
   dependencies: daemon_dependencies,
   link_with: static_library(
     'daemon',
-    'channel.c', 'counters.c', 'log.c', 'machine.c', 'quantity.c', 'service.c', 'settings.c',
+    'channel.c', 'counters.c', 'log.c', 'machine.c', 'service.c', 'settings.c',
     'settings_file.c', 'server/budget.c', 'server/figures.c', 'server/metrics.c', 'jobs/crash.c',
     'jobs/sharing.c', 'farm/address.c', 'farm/farm.c', 'farm/link.c', 'farm/offers.c', 'farm/seal.c', 'task.c',
     'server/admin.c', 'server/call.c', 'server/compile.c', 'server/connection.c',

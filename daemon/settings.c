@@ -6,9 +6,9 @@
 
 #include "daemon/log.h"
 #include "daemon/machine.h"
-#include "daemon/quantity.h"
 #include "daemon/settings_file.h"
 #include "protocol/places.h"
+#include "protocol/quantity.h"
 #include "protocol/span.h"
 
 struct settings settings;

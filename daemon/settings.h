@@ -36,7 +36,7 @@ struct settings_sources {
 	const char **assignments; /* of --set, ending with NULL */
 };
 
-int settings_load(const struct settings_sources *sources, struct error *err);
+int settings_load(const struct settings_sources *given, struct error *err);
 /* Reads the same sources again. Nothing changes if they have a mistake. */
 int settings_reload(struct error *err);
 

@@ -113,22 +113,19 @@ struct bytes span_unquote(struct bytes value)
  */
 static bool add_unescaped(struct bytes rest, struct text *out)
 {
-	static const char escapes[] = "nt\"\\/r";
-	const char *found;
+	static const char meanings[256] = {
+		['n'] = '\n', ['t'] = '\t', ['r'] = '\r', ['"'] = '"', ['\\'] = '\\', ['/'] = '/'
+	};
+	const char *end = rest.data + rest.size;
+	char *to = text_extend(out, rest.size);
 
-	for (const char *at; (at = memchr(rest.data, '\\', rest.size));
-	     rest = bytes_between(at + 2, rest.data + rest.size)) {
-		if (at + 1 == rest.data + rest.size ||
-		    !(found = memchr(escapes, at[1], strlen(escapes))))
+	for (const char *at = rest.data; to && at < end; at++, to++) {
+		*to = *at;
+		if (*at == '\\' && (++at == end || !(*to = meanings[(unsigned char)*at])))
 			return false;
-
-		char *room = text_extend(out, (size_t)(at - rest.data) + 1);
-
-		if (room)
-			*(char *)mempcpy(room, rest.data, (size_t)(at - rest.data)) =
-				"\n\t\"\\/\r"[found - escapes];
 	}
-	text_add_bytes(out, rest);
+	if (to)
+		text_truncate(out, (size_t)(to - out->data));
 	return true;
 }
 

@@ -12,7 +12,8 @@ endforeach
 test_environment = environment({'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'})
 test_environment.prepend('PATH', toolkit_path)
 nvrtc_libraries = fs.parent(cuda['libnvrtc.so.13'])
-nvrtc_places = ['-DOTHER_RELEASES="@0@"'.format(meson.project_source_root() / '.toolkit/other'),
+nvrtc_places = ['-DCOMPLETION="@0@"'.format(meson.project_source_root() / 'client/completion'),
+                '-DOTHER_RELEASES="@0@"'.format(meson.project_source_root() / '.toolkit/other'),
                 '-DNVRTC_HEADERS="@0@"'.format(fs.parent(cuda['nvrtc.h'])),
                 f'-DNVRTC_LIBRARIES="@nvrtc_libraries@"']
 plain = declare_dependency(
@@ -54,6 +55,9 @@ suites = {
   'unit/framing': [],
   'unit/options': [],
   'integration/jitctl': [],
+  'integration/batch': [],
+  'integration/entries': [],
+  'integration/insight': [],
   'integration/jobs': [],
   'integration/library': [],
   'integration/headers': [],
@@ -70,6 +74,7 @@ suites = {
   'integration/protocol': [],
   'integration/ptxas': [],
   'integration/link': [],
+  'integration/tvm': [],
   'gpu/driver': [gpu_frame],
   'gpu/load': [gpu_frame],
   'gpu/frameworks': [gpu_frame],
@@ -96,9 +101,9 @@ static_library('examples', '../docs/examples/compile.c', '../docs/examples/embed
                include_directories: includes)
 
 bench = executable('jitd-bench', 'bench/main.c', 'bench/hit.c', 'bench/miss.c', 'bench/idle.c',
-                   'bench/cuda.c', 'bench/dropin.c', 'bench/link.c',
+                   'bench/cuda.c', 'bench/dropin.c', 'bench/link.c', 'bench/batch.c', 'bench/farm.c', 'bench/tvm.c',
                    c_args: '-DTOOLKIT_BIN="@0@"'.format(fs.parent(cuda['ptxas'])),
-                   dependencies: [harness, driver, plain], build_rpath: nvrtc_libraries)
+                   dependencies: [harness, driver, plain, dependency('hiredis')], build_rpath: nvrtc_libraries)
 
 
 subdir('fuzz')

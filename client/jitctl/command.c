@@ -26,8 +26,7 @@ struct jitd_result *ask_daemon(struct session *session, const struct call_spec *
 int show_method(const struct arguments *arguments, struct session *session, const char *method,
 		void (*print)(const json_t *result), struct error *err)
 {
-	struct jitd_result *result =
-		ask_daemon(session, &(struct call_spec){ .method = method }, err);
+	struct jitd_result *result = ask_method(session, method, NULL, err);
 
 	if (!result)
 		return -1;
@@ -39,27 +38,38 @@ int show_method(const struct arguments *arguments, struct session *session, cons
 	return 0;
 }
 
-void print_text(FILE *to, const char *text)
+struct jitd_result *ask_method(struct session *session, const char *method, const char *members,
+			       struct error *err)
 {
-	struct text safe = { 0 };
-
-	text_add_printable(&safe, bytes_of(text), "\n\t");
-	fputs(text_string(&safe), to);
-	text_fini(&safe);
+	return ask_daemon(
+		session,
+		&(struct call_spec){ method, .members = members && *members ? members : NULL },
+		err);
 }
 
-void print_size(long long bytes)
+const char *argument(const struct arguments *arguments, const char *name)
 {
-	static const char *const units[] = { "KiB", "MiB", "GiB", "TiB" };
-	double scaled = (double)bytes / 1024;
-	size_t unit = 0;
+	const char *value = NULL;
 
-	for (; scaled >= 1024 && unit + 1 < COUNT(units); unit++)
-		scaled /= 1024;
-	if (bytes < 1024)
-		printf("%lld B", bytes);
-	else
-		printf("%.1f %s", scaled, units[unit]);
+	for (const struct given *at = arguments->given; at->name; at++)
+		if (strcmp(at->name, name) == 0)
+			value = at->value;
+	return value;
+}
+
+int argument_quantity(const struct arguments *arguments, const char *name,
+		      const struct quantity *kind, const char *member, uint64_t scale,
+		      struct text *out, struct error *err)
+{
+	const char *value = argument(arguments, name);
+	uint64_t number;
+
+	if (value && !quantity_parse(kind, bytes_of(value), &number))
+		return FAIL(err, JITD_INVALID, "--%s takes %s, not '%s'", name, kind->example,
+			    value);
+	if (value)
+		text_add_number_member(out, member, (number + scale - 1) / scale);
+	return 0;
 }
 
 int write_output(const char *path, struct bytes bytes, struct error *err)

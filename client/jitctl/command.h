@@ -1,8 +1,17 @@
 /* What the commands of jitctl share. Each has a file of its own. */
 #pragma once
 
+#include <getopt.h>
+
+#include "client/jitctl/screen.h"
 #include "client/lib/result.h"
 #include "client/lib/session.h"
+#include "protocol/quantity.h"
+
+/* One use of an option, by its long name. */
+struct given {
+	const char *name, *value;
+};
 
 /* The command line, parsed. What was not given is NULL. */
 struct arguments {
@@ -15,6 +24,7 @@ struct arguments {
 	const char *output, *emit, *load, *options, *language, *depfile, *c_array;
 	const char **expressions; /* ending with NULL */
 	const char **flags;       /* for the compiler, ending with NULL */
+	struct given *given;      /* ending with a NULL name */
 };
 
 struct command {
@@ -33,14 +43,36 @@ struct command {
 	bool takes_kernel_options;
 	/* Returns an exit status, or -1 with an error to print. */
 	int (*run)(const struct arguments *arguments, struct session *session, struct error *err);
+	const char *own_options; /* long names, with a space before and after each; may be NULL */
+	bool takes_tvm_settings; /* as flags, and with -D */
 };
 
 extern const struct command compile_command, link_command, load_command, key_command,
 	options_command;
 extern const struct command status_command, stats_command, stop_command, run_command, env_command,
 	nvcc_command, config_command;
+extern const struct command explain_command, batch_command, sweep_command, top_command,
+	doctor_command, complete_command, build_tvm_command;
+extern const struct command list_command, show_command, remove_command, gc_command, verify_command,
+	export_command, import_command;
+
+/* main.c */
+extern const struct command *const commands[]; /* ending with NULL */
+extern const struct option long_options[];
+bool command_takes(const struct command *command, const struct option *option);
+
+/* The last value of an option, "" for one that has none, or NULL. */
+const char *argument(const struct arguments *arguments, const char *name);
+/* Appends a member for a size or a duration, in units of `scale`, if the option was given. */
+int argument_quantity(const struct arguments *arguments, const char *name,
+		      const struct quantity *kind, const char *member, uint64_t scale,
+		      struct text *out, struct error *err);
 
 extern const char kernel_options_help[];
+extern const char *const env_format_names[];
+
+/* As the name ends, or else by what the source holds. The name may be NULL. */
+enum jitd_language language_of(const char *name, struct bytes source);
 
 /* Reads the operand, if there is one, and makes the request. The caller frees `*source`. */
 int kernel_request(const struct arguments *arguments, struct jitd_request *request,
@@ -55,13 +87,13 @@ int build_and_report(const struct arguments *arguments, const struct jitd_reques
 struct jitd_result *ask_daemon(struct session *session, const struct call_spec *spec,
 			       struct error *err);
 
+/* Likewise, with the members of the params. */
+struct jitd_result *ask_method(struct session *session, const char *method, const char *members,
+			       struct error *err);
+
 /* Runs a method that has no params, and prints its result with `print`, or as JSON. */
 int show_method(const struct arguments *arguments, struct session *session, const char *method,
 		void (*print)(const json_t *result), struct error *err);
-
-/* Prints text from users or the compiler, which may hold control characters. */
-void print_text(FILE *to, const char *text);
-void print_size(long long bytes);
 
 /* Prints the member `load` of a result. */
 void print_load(const json_t *load);

@@ -90,15 +90,14 @@ static bool is_c_name(const char *name)
 }
 
 /* A PTX module starts with its version. */
-static int language_of(const char *path, const struct blob *source)
+enum jitd_language language_of(const char *name, struct bytes source)
 {
-	if (!source || ends_in(path, "ptx"))
+	if (ends_in(name, "ptx"))
 		return JITD_PTX;
-	if (is_binary(blob_bytes(source)))
+	if (is_binary(source))
 		return JITD_BINARY;
-	return !ends_in(path, "cu") && ptx_header_value(blob_bytes(source), ".version").size
-		       ? JITD_PTX
-		       : JITD_CUDA;
+	return !ends_in(name, "cu") && ptx_header_value(source, ".version").size ? JITD_PTX
+										 : JITD_CUDA;
 }
 
 int kernel_request(const struct arguments *arguments, struct jitd_request *request,
@@ -126,8 +125,9 @@ int kernel_request(const struct arguments *arguments, struct jitd_request *reque
 		.source = *source ? (*source)->data : "",
 		.source_size = *source ? (*source)->size : 0,
 		.name = arguments->operand,
-		.language = (enum jitd_language)(
-			arguments->language ? language : language_of(arguments->operand, *source)),
+		.language = arguments->language || !*source
+				    ? (enum jitd_language)language
+				    : language_of(arguments->operand, blob_bytes(*source)),
 		.name_expressions = arguments->expressions,
 		.emit = (enum jitd_emit)emit,
 		.load = (enum jitd_load)load,

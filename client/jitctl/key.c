@@ -1,5 +1,5 @@
 /* jitctl key */
-#include "client/jitctl/command.h"
+#include "client/jitctl/cmake/cmake.h"
 #include "protocol/options/set.h"
 
 static int read_options(const struct jitd_request *request, struct option_set *set,
@@ -52,12 +52,40 @@ static void print_key(const struct option_set *set, bool json)
 	text_fini(&out);
 }
 
+/* Whether the options are TVM's settings: `-x tvm` says so, or else one of them does. */
+static bool are_settings(const struct arguments *arguments)
+{
+	struct option_set set;
+
+	if (arguments->language || arguments->operand)
+		return arguments->language && strcmp(arguments->language, "tvm") == 0;
+
+	const bool are =
+		settings_read(arguments, &set, NULL, &(struct error){ 0 }) == 0 && set.count;
+
+	options_fini(&set);
+	return are;
+}
+
+static int print_settings(const struct arguments *arguments, struct error *err)
+{
+	struct option_set set;
+	const int result = settings_read(arguments, &set, NULL, err);
+
+	if (result == 0)
+		print_key(&set, arguments->json);
+	options_fini(&set);
+	return result;
+}
+
 static int run(const struct arguments *arguments, struct session *session, struct error *err)
 {
 	struct jitd_request request;
 	struct option_set set;
 	struct blob *source;
 
+	if (are_settings(arguments))
+		return print_settings(arguments, err);
 	if (kernel_request(arguments, &request, &source, err) < 0)
 		return -1;
 	options_init(&set, request.language);
@@ -87,4 +115,5 @@ const struct command key_command = {
 	OPTIONAL_OPERAND,
 	true,
 	run,
+	.takes_tvm_settings = true,
 };

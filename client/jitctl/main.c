@@ -5,12 +5,19 @@
 
 #include "client/jitctl/command.h"
 #include "config.h"
+#include "protocol/options/set.h"
 #include "protocol/places.h"
 
-static const struct command *const commands[] = {
-	&compile_command, &link_command,  &load_command,   &key_command,
-	&run_command,     &env_command,   &nvcc_command,   &options_command,
-	&status_command,  &stats_command, &config_command, &stop_command,
+const struct command *const commands[] = {
+	&compile_command, &link_command,      &load_command,
+	&key_command,     &explain_command,   &batch_command,
+	&sweep_command,   &run_command,       &env_command,
+	&nvcc_command,    &build_tvm_command, &options_command,
+	&status_command,  &stats_command,     &top_command,
+	&doctor_command,  &config_command,    &stop_command,
+	&list_command,    &show_command,      &remove_command,
+	&gc_command,      &verify_command,    &export_command,
+	&import_command,  &complete_command,  NULL,
 };
 
 enum {
@@ -18,7 +25,7 @@ enum {
 	SOCKET = 256,
 	JSON,
 	VERSION,
-	FIRST_KERNEL_OPTION,
+	OWN,
 	ARCH,
 	EMIT,
 	LOAD,
@@ -30,7 +37,7 @@ enum {
 	FALLBACK_PTX
 };
 
-static const struct option long_options[] = {
+const struct option long_options[] = {
 	{ "socket", required_argument, NULL, SOCKET },
 	{ "json", no_argument, NULL, JSON },
 	{ "help", no_argument, NULL, 'h' },
@@ -46,6 +53,23 @@ static const struct option long_options[] = {
 	{ "lto", no_argument, NULL, LTO },
 	{ "fallback-ptx", no_argument, NULL, FALLBACK_PTX },
 	{ "output", required_argument, NULL, 'o' },
+	{ "name", required_argument, NULL, OWN },
+	{ "stage", required_argument, NULL, OWN },
+	{ "user", required_argument, NULL, OWN },
+	{ "since", required_argument, NULL, OWN },
+	{ "all", no_argument, NULL, OWN },
+	{ "max-size", required_argument, NULL, OWN },
+	{ "unused-for", required_argument, NULL, OWN },
+	{ "require-hit", no_argument, NULL, OWN },
+	{ "record", required_argument, NULL, OWN },
+	{ "vary", required_argument, NULL, OWN },
+	{ "kernel", required_argument, NULL, OWN },
+	{ "csv", no_argument, NULL, OWN },
+	{ "interval", required_argument, NULL, OWN },
+	{ "build-type", required_argument, NULL, OWN },
+	{ "target", required_argument, NULL, OWN },
+	{ "print-cmake", no_argument, NULL, OWN },
+	{ "once", no_argument, NULL, OWN },
 	{ 0 },
 };
 
@@ -53,7 +77,8 @@ struct parse {
 	struct arguments arguments;
 	const struct command *command;
 	size_t flag_count, expression_count;
-	const char *kernel_option; /* one that was given */
+	size_t given_count;
+	const char *kernel_option; /* a flag for the compiler that was given */
 	bool help, version;
 };
 
@@ -65,7 +90,7 @@ static void print_help(const struct command *command)
 		       command->details ? command->details : "");
 	} else {
 		puts("Usage: jitctl COMMAND [ARGUMENT]...\nCompiles CUDA kernels through jitd.\n");
-		for (size_t i = 0; i < COUNT(commands); i++)
+		for (size_t i = 0; commands[i]; i++)
 			printf("  %-9s %s\n", commands[i]->name, commands[i]->summary);
 		putchar('\n');
 	}
@@ -90,7 +115,7 @@ static int take_operand(struct parse *parse, const char *word, struct error *err
 		parse->arguments.operand = parse->arguments.operands[0];
 		return 0;
 	}
-	for (size_t i = 0; i < COUNT(commands); i++)
+	for (size_t i = 0; commands[i]; i++)
 		if (strcmp(word, commands[i]->name) == 0)
 			parse->command = commands[i];
 	parse->help |= strcmp(word, "help") == 0;
@@ -136,11 +161,43 @@ static const char **place_of(struct parse *parse, int option)
 	}
 }
 
+bool command_takes(const struct command *command, const struct option *option)
+{
+	char word[32];
+
+	snprintf(word, sizeof(word), " %s ", option->name);
+	return option->val == 'h' || (option->val >= SOCKET && option->val < OWN) ||
+	       (option->val != OWN && command->takes_kernel_options) ||
+	       (command->own_options && strstr(command->own_options, word));
+}
+
+static const struct option *find_option(int value, int index)
+{
+	for (const struct option *option = long_options; index < 0 && option->name; option++)
+		if (option->val == value)
+			return option;
+	return index < 0 ? NULL : &long_options[index];
+}
+
+static int check_options(const struct parse *parse, struct error *err)
+{
+	for (const struct option *option = long_options; option->name; option++)
+		if (argument(&parse->arguments, option->name) &&
+		    !command_takes(parse->command, option))
+			return FAIL(err, JITD_INVALID, "%s does not take --%s",
+				    parse->command->name, option->name);
+	if (parse->kernel_option && !parse->command->takes_kernel_options &&
+	    !parse->command->takes_tvm_settings)
+		return FAIL(err, JITD_INVALID, "%s does not take %s", parse->command->name,
+			    parse->kernel_option);
+	return 0;
+}
+
 static int take_option(struct parse *parse, int option, const char *word, struct error *err)
 {
 	const char **place = place_of(parse, option);
 
-	if (option > FIRST_KERNEL_OPTION || (option < SOCKET && strchr("oxIDU", option)))
+	if (option < SOCKET && strchr("IDU", option))
 		parse->kernel_option = word;
 	if (option == OPTIONS && parse->arguments.options)
 		return FAIL(err, JITD_INVALID, "--options may be given only once");
@@ -165,6 +222,27 @@ static int take_option(struct parse *parse, int option, const char *word, struct
 	return 0;
 }
 
+/* Takes a flag that getopt does not know, with its value, if it may be one of TVM's settings. */
+static bool take_setting(struct parse *parse, const char *word, const char *next)
+{
+	struct option_set set = { .only = &tvm_family };
+	struct option_ref ref;
+
+	if (!parse->command || !parse->command->takes_tvm_settings ||
+	    !bytes_start_with(bytes_of(word), "--"))
+		return false;
+
+	const bool is_known = options_find_flag(&set, (struct bytes){ word, strcspn(word, "=") },
+						&ref, &(struct error){ 0 }) == 0;
+	const bool has_next = next && !strchr(word, '=') && *next != '-';
+
+	if (!is_known && parse->command->takes_kernel_options)
+		return false;
+	add_flag(parse, word, has_next ? next : NULL);
+	optind += has_next;
+	return true;
+}
+
 static bool takes_command_line(const struct parse *parse)
 {
 	return parse->command && parse->command->operand >= COMMAND_LINE;
@@ -176,13 +254,20 @@ static int parse_arguments(int argc, char **argv, struct parse *parse, struct er
 	int result = 0;
 
 	/* After a mistake the rest is still read, for a --json that says how to report it. */
-	for (int at = optind, option;
-	     (option = getopt_long(argc, argv, "-:ho:x:I:D:U:", long_options, NULL)) != -1;
-	     at = optind) {
+	for (int at = optind, option, index = -1;
+	     (option = getopt_long(argc, argv, "-:ho:x:I:D:U:", long_options, &index)) != -1;
+	     at = optind, index = -1) {
+		const struct option *known = find_option(option, index);
+
+		if (known)
+			parse->arguments.given[parse->given_count++] =
+				(struct given){ known->name, optarg ? optarg : "" };
 		if (option == OPERAND && takes_command_line(parse)) {
 			optind = at;
 			break;
 		}
+		if (option == '?' && take_setting(parse, argv[at], argv[optind]))
+			continue;
 		result |= take_option(parse, option, argv[at], result ? &later : err);
 		if (parse->command && parse->command->operand == TOOL_ARGUMENTS)
 			break;
@@ -199,9 +284,8 @@ static int parse_arguments(int argc, char **argv, struct parse *parse, struct er
 		return result;
 	if (!parse->command)
 		return FAIL(err, JITD_INVALID, "no command; `jitctl --help` lists them");
-	if (parse->kernel_option && !parse->command->takes_kernel_options)
-		return FAIL(err, JITD_INVALID, "%s does not take %s", parse->command->name,
-			    parse->kernel_option);
+	if (check_options(parse, err) < 0)
+		return -1;
 	if (parse->command->operand >= NEEDS_OPERAND && !parse->arguments.operand)
 		return FAIL(err, JITD_INVALID, "usage: jitctl %s %s", parse->command->name,
 			    parse->command->synopsis);
@@ -225,6 +309,7 @@ static int run(const struct parse *parse, struct error *err)
 	int status = session ? parse->command->run(&parse->arguments, session, err)
 			     : FAIL_NO_MEMORY(err);
 
+	progress_end();
 	session_free(session);
 	return status;
 }
@@ -247,16 +332,20 @@ int main(int argc, char **argv)
 {
 	/* Each word gives at most two flags, one name expression or one operand. */
 	const char **words = calloc(4 * (size_t)argc + 2, sizeof(char *));
+	struct given *given = calloc((size_t)argc + 1, sizeof(*given));
 	struct parse parse = { .arguments = { .flags = words,
 					      .expressions = words ? words + 2 * argc + 1 : NULL,
-					      .operands = words ? words + 3 * argc + 2 : NULL } };
+					      .operands = words ? words + 3 * argc + 2 : NULL,
+					      .given = given } };
 	struct error err;
-	int status = words ? parse_arguments(argc, argv, &parse, &err) : FAIL_NO_MEMORY(&err);
+	int status =
+		words && given ? parse_arguments(argc, argv, &parse, &err) : FAIL_NO_MEMORY(&err);
 
 	if (status == 0)
 		status = run(&parse, &err);
 	if (status < 0)
 		status = report_error(&err, parse.arguments.json);
 	free(words);
+	free(given);
 	return fflush(stdout) == 0 || status ? status : EX_IOERR;
 }

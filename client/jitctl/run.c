@@ -1,10 +1,12 @@
 /* jitctl run and jitctl env, which set up the drop-ins in two ways. */
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "client/dropin/tool/tool.h"
 #include "client/jitctl/command.h"
 #include "client/lib/dial.h"
+#include "client/lib/record.h"
 #include "config.h"
 #include "protocol/places.h"
 
@@ -47,6 +49,16 @@ static int list_variables(const struct arguments *arguments, struct text *out, s
 				    strerror(errno));
 		text_format(out, "JITD_SOCKET=%s%c", found.text, 0);
 	}
+	if (argument(arguments, "record")) {
+		const int fd = open(argument(arguments, "record"),
+				    O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+
+		if (fd < 0 || close(fd) < 0 ||
+		    !path_absolute(argument(arguments, "record"), &found))
+			return FAIL(err, JITD_INVALID, "cannot write %s: %s",
+				    argument(arguments, "record"), strerror(errno));
+		text_format(out, RECORD_VARIABLE "=%s%c", found.text, 0);
+	}
 	return out->failed ? FAIL_NO_MEMORY(err) : 0;
 }
 
@@ -79,23 +91,25 @@ static int run(const struct arguments *arguments, struct session *session, struc
 
 const struct command run_command = {
 	"run",
-	"[--] COMMAND [ARGUMENT]...",
+	"[--record FILE] [--] COMMAND [ARGUMENT]...",
 	"Run an unchanged program, with its NVRTC, ptxas and nvcc calls served by jitd",
-	"If jitd cannot serve a call, the real tool runs; JITD_STRICT=1 makes that an error.\n",
+	"If jitd cannot serve a call, the real tool runs; JITD_STRICT=1 makes that an error.\n\n"
+	"  --record FILE      append the program's requests to FILE, for `jitctl batch`\n",
 	COMMAND_LINE,
 	false,
 	run,
+	" record ",
 };
 
 /* How each format starts a line, and the characters that it needs a backslash before. */
-static const char *const format_names[] = { "shell", "systemd", "docker", NULL };
+const char *const env_format_names[] = { "shell", "systemd", "docker", NULL };
 static const char *const formats[][2] = { { "export ", "\"\\$`" },
 					  { "Environment=", "\"\\" },
 					  { "ENV ", "\"\\$" } };
 
 static void print_variable(int format, struct bytes name, struct bytes value)
 {
-	const bool is_unit = strcmp(format_names[format], "systemd") == 0;
+	const bool is_unit = strcmp(env_format_names[format], "systemd") == 0;
 
 	printf(is_unit ? "%s\"%.*s=" : "%s%.*s=\"", formats[format][0], BYTES_ARGS(name));
 	for (const char *at = value.data; at < value.data + value.size; at++)
@@ -110,7 +124,7 @@ static void print_variable(int format, struct bytes name, struct bytes value)
 static int print_environment(const struct arguments *arguments, struct session *session,
 			     struct error *err)
 {
-	const int format = name_parse(format_names,
+	const int format = name_parse(env_format_names,
 				      bytes_of(arguments->operand ? arguments->operand : "shell"),
 				      "the format", err);
 	struct text variables = { 0 };

@@ -49,8 +49,8 @@ int request_adopt(const struct jitd_request *given, struct jitd_request *out, st
 	return 0;
 }
 
-static int adopt_input(const struct jitd_request *link, size_t index, struct jitd_request *out,
-		       struct error *err)
+int request_adopt_input(const struct jitd_request *link, size_t index, struct jitd_request *out,
+			struct error *err)
 {
 	return request_adopt(
 		(const void *)((const char *)link->inputs + index * link->inputs->size), out, err);
@@ -63,7 +63,8 @@ int request_find_input(const struct jitd_request *request, uint64_t input, struc
 	const uint64_t header = input % INPUTS_APART;
 	struct jitd_request owner = *request;
 
-	if (part && part <= request->input_count && adopt_input(request, part - 1, &owner, err) < 0)
+	if (part && part <= request->input_count &&
+	    request_adopt_input(request, part - 1, &owner, err) < 0)
 		return -1;
 	if (part > request->input_count || header > owner.header_count)
 		return FAIL(err, JITD_INVALID, "the request has no input %lu", input);
@@ -138,7 +139,7 @@ int request_flags(const struct jitd_request *request, struct text *words, struct
 		    MAX_OPTION_FILES);
 }
 
-static int write_options(const struct jitd_request *request, struct text *out, struct error *err)
+int request_write_options(const struct jitd_request *request, struct text *out, struct error *err)
 {
 	struct text words = { 0 };
 	int result = request_flags(request, &words, err);
@@ -204,8 +205,7 @@ static void write_source(const struct call_spec *spec, const struct jitd_request
 	text_add(out, "}");
 }
 
-static void write_headers_and_names(const struct jitd_request *request, uint64_t input,
-				    struct text *out)
+static void write_headers(const struct jitd_request *request, uint64_t input, struct text *out)
 {
 	for (size_t i = 0; i < request->header_count; i++) {
 		text_add(out, i ? "" : ",\"headers\":{");
@@ -215,6 +215,10 @@ static void write_headers_and_names(const struct jitd_request *request, uint64_t
 		text_add_number_member(out, "input", input + i + 1);
 		text_add(out, i + 1 < request->header_count ? "}" : "}}");
 	}
+}
+
+void request_write_expressions(const struct jitd_request *request, struct text *out)
+{
 	for (const char *const *each = request->name_expressions; each && *each; each++) {
 		text_add(out, each == request->name_expressions ? ",\"name_expressions\":[" : ",");
 		text_add_json(out, bytes_of(*each));
@@ -227,12 +231,13 @@ static int write_input(const struct call_spec *spec, const struct jitd_request *
 		       uint64_t input, struct text *out, struct error *err)
 {
 	write_source(spec, request, input, out);
-	write_headers_and_names(request, input, out);
+	write_headers(request, input, out);
+	request_write_expressions(request, out);
 	if (request->name)
 		text_add_string_member(out, "name", request->name);
 	if (request->language)
 		text_add_string_member(out, "language", language_names[request->language]);
-	return write_options(request, out, err);
+	return request_write_options(request, out, err);
 }
 
 static int write_inputs(const struct call_spec *spec, struct text *out, struct error *err)
@@ -242,13 +247,13 @@ static int write_inputs(const struct call_spec *spec, struct text *out, struct e
 		struct jitd_request input;
 
 		text_add(out, i ? ",{" : "{");
-		if (adopt_input(spec->request, i, &input, err) < 0 ||
+		if (request_adopt_input(spec->request, i, &input, err) < 0 ||
 		    write_input(spec, &input, (i + 1) * INPUTS_APART, out, err) < 0)
 			return -1;
 		text_add(out, "}");
 	}
 	text_add(out, "]");
-	return write_options(spec->request, out, err);
+	return request_write_options(spec->request, out, err);
 }
 
 int request_write_params(const struct call_spec *spec, struct text *out, struct error *err)

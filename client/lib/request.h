@@ -20,8 +20,9 @@ struct call_spec {
 	bool dependencies;
 	const struct client_job *job; /* for a claim; also lets the daemon ask about files */
 	const char *members;          /* more of the params, as JSON; may be NULL */
-	const char *working_folder;
-	const struct digest *secret; /* names the source by its fingerprint, if set */
+	const char *working_folder;   /* NULL: this process's */
+	struct bytes attachment;      /* copied */
+	const struct digest *secret;  /* names the source by its fingerprint, if set */
 };
 
 /* Copies the caller's request, which may be from another release of jitd.h, and checks it. */
@@ -29,6 +30,12 @@ int request_adopt(const struct jitd_request *given, struct jitd_request *out, st
 
 /* `spec->request` has been adopted. */
 int request_write_params(const struct call_spec *spec, struct text *out, struct error *err);
+
+int request_adopt_input(const struct jitd_request *link, size_t index, struct jitd_request *out,
+			struct error *err);
+/* Append the members `options` and `flags`, and `name_expressions`, if the request has them. */
+int request_write_options(const struct jitd_request *request, struct text *out, struct error *err);
+void request_write_expressions(const struct jitd_request *request, struct text *out);
 
 /* The bytes that a question means by `input`: that of a link, from 1, times this, plus a header,
  * from 1. */

@@ -80,6 +80,11 @@ const void *jitd_result_output(const struct jitd_result *result, size_t *size)
 	return output ? output->data : NULL;
 }
 
+struct bytes result_span(const struct jitd_result *result)
+{
+	return result && result->reply ? result->reply->result : bytes_of("");
+}
+
 struct bytes result_attachment(const struct jitd_result *result, size_t index)
 {
 	return result && result->reply && index < result->reply->attachment_count
@@ -90,9 +95,7 @@ struct bytes result_attachment(const struct jitd_result *result, size_t index)
 struct bytes result_named_output(const struct jitd_result *result, const char *name)
 {
 	struct bytes rest = result_attachment(result, 0);
-	struct span_walk walk = span_walk(
-		result && result->reply ? span_member(result->reply->result, "outputs") : rest,
-		'{');
+	struct span_walk walk = span_walk(span_member(result_span(result), "outputs"), '{');
 	uint64_t size;
 
 	for (struct bytes each = { 0 }, value;

@@ -9,6 +9,8 @@ struct jitd_result *result_from_error(const struct error *err);
 
 /* The reply's result, which lives as long as `result`. NULL after an error. */
 json_t *result_tree(struct jitd_result *result);
+/* The same, unparsed. */
+struct bytes result_span(const struct jitd_result *result);
 /* Empty if the reply has no such attachment. */
 struct bytes result_attachment(const struct jitd_result *result, size_t index);
 /* One of several outputs. `data` is NULL if there is none of that name. */

@@ -12,8 +12,10 @@
 
 #include "client/lib/answer.h"
 #include "client/lib/dial.h"
+#include "client/lib/record.h"
 #include "client/lib/result.h"
 #include "protocol/io.h"
+#include "protocol/places.h"
 
 enum {
 	RETRY_US = 5000,
@@ -50,6 +52,8 @@ struct session *session_new(const char *socket)
 		return NULL;
 	}
 	session->may_start = true;
+	session->record =
+		environment(RECORD_VARIABLE) ? strdup(environment(RECORD_VARIABLE)) : NULL;
 	session->epoll = -1;
 	session->spin_pause = FIRST_PAUSE;
 	session->process = getpid();
@@ -126,6 +130,7 @@ void session_free(struct session *session)
 		session_run_callbacks(session);
 	}
 	wire_close(&session->wire, inherited);
+	free(session->record);
 	free(session->socket);
 	free(session);
 }
@@ -154,14 +159,22 @@ static int write_line(struct session *session, struct exchange *exchange, struct
 		spec.request = &exchange->request;
 	}
 	if (exchange->request.language == JITD_CUDA || exchange->request.input_count)
-		spec.working_folder = exchange->working_folder = get_current_dir_name();
+		spec.working_folder = exchange->working_folder =
+			spec.working_folder ? strdup(spec.working_folder) : get_current_dir_name();
+	else
+		spec.working_folder = NULL;
 	if (exchange->request.source_size >= LARGE_SOURCE)
 		spec.secret = secret_for(session, exchange->request.source_size);
 	message_begin_request(&exchange->line, exchange->id,
 			      exchange->request.input_count ? "link" : spec.method);
 	if (request_write_params(&spec, &exchange->line, err) < 0)
 		return -1;
-	message_end(&exchange->line, NULL, 0);
+	message_end(&exchange->line, &(struct slice){ NULL, spec.attachment },
+		    spec.attachment.size > 0);
+	if (spec.attachment.size)
+		text_add_bytes(&exchange->line, spec.attachment);
+	if (session->record)
+		record_request(session->record, &spec);
 	return exchange->line.failed ? FAIL_NO_MEMORY(err) : 0;
 }
 

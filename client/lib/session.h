@@ -12,6 +12,7 @@ struct exchange;
 struct session {
 	char *socket; /* NULL: find or start the daemon */
 	bool may_start;
+	char *record; /* the file that requests are noted in, or NULL */
 	pid_t process;
 	struct wire wire;
 	int epoll;            /* a set that the socket may be in, or -1 */

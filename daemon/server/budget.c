@@ -48,7 +48,8 @@ void budget_hold(struct account *account, uint64_t *own, uint64_t now)
 bool budget_has_room(const struct account *account, uint64_t more)
 {
 	return held + more <= settings.limits_buffers ||
-	       account->held + more <= settings.limits_buffers / HASH_COUNT(accounts);
+	       account->held + more <=
+		       settings.limits_buffers / (accounts ? HASH_COUNT(accounts) : 1);
 }
 
 uint64_t budget_held(void)

@@ -16,8 +16,9 @@ const char *const compile_params[] = { "source",       "options",    "output",  
 				       "cwd",          "files",      "headers", "name_expressions",
 				       "dependencies", "background", NULL };
 
-static const char *const link_params[] = { "inputs", "options", "output", "flags",        "emit",
-					   "load",   "cwd",     "files",  "dependencies", NULL };
+static const char *const link_params[] = { "inputs",       "options",    "output", "flags",
+					   "emit",         "load",       "cwd",    "files",
+					   "dependencies", "background", NULL };
 
 static enum progress plan(struct call *call, struct compile *compile)
 {

@@ -17,12 +17,12 @@ enum {
 	PATIENCE_S = 10
 };
 
-#define FUNCTIONS(X)                                                                     \
-	X(MHD_start_daemon)                                                              \
-	X(MHD_get_daemon_info)                                                           \
-	X(MHD_run)                                                                       \
-	X(MHD_get_timeout) X(MHD_create_response_from_buffer) X(MHD_add_response_header) \
-		X(MHD_queue_response) X(MHD_destroy_response)
+/* clang-format off */
+#define FUNCTIONS(X) \
+	X(MHD_start_daemon) X(MHD_get_daemon_info) X(MHD_run) X(MHD_get_timeout) \
+	X(MHD_create_response_from_buffer) X(MHD_add_response_header) X(MHD_queue_response) \
+	X(MHD_destroy_response)
+/* clang-format on */
 
 /* It brings a TLS library along, which a daemon without metrics need not load. */
 static struct {

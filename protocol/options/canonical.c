@@ -96,7 +96,7 @@ static void write_value(const struct option_value *value, struct text *out)
 	const struct option_info *option = value->ref.option;
 	uint64_t number;
 
-	if (option_is_boolean(option) ||
+	if ((option_may_be_boolean(option) && parse_boolean(bytes_of(value->value)) >= 0) ||
 	    (option->type < OPTION_NAMES && span_number(bytes_of(value->value), &number)))
 		text_add(out, value->value);
 	else
@@ -147,7 +147,7 @@ void options_write_canonical(const struct option_set *set, struct text *out)
 	hasher_init(&hasher);
 	if (set->language == JITD_CUDA)
 		options_hash(set, &cuda_family, "", &hasher);
-	options_hash(set, &ptx_family, "", &hasher);
+	options_hash(set, set->only == &tvm_family ? &tvm_family : &ptx_family, "", &hasher);
 
 	struct digest hash = hasher_finish(&hasher);
 

@@ -39,6 +39,14 @@ static int add_nested(struct option_set *set, struct option_ref ref, struct byte
 	return result;
 }
 
+/* After a compiler's boolean may come a file's name; after one of TVM's, only a value or a flag. */
+static bool takes_word(struct option_ref ref, struct bytes word)
+{
+	if (!option_may_be_boolean(ref.option))
+		return true;
+	return ref.family == &tvm_family ? !bytes_start_with(word, "-") : parse_boolean(word) >= 0;
+}
+
 int options_add_flag(struct option_set *set, struct bytes word, struct bytes *rest,
 		     const struct option_info **option, struct error *err)
 {
@@ -61,11 +69,10 @@ int options_add_flag(struct option_set *set, struct bytes word, struct bytes *re
 		return options_add(set, ref, bytes_after(word, 2), err);
 	if (flag.size < word.size) {
 		value = bytes_trim(bytes_after(word, flag.size + 1));
-	} else if (bytes_split(&after_value, '\0', &value) &&
-		   (!option_is_boolean(ref.option) || parse_boolean(value) >= 0)) {
+	} else if (bytes_split(&after_value, '\0', &value) && takes_word(ref, value)) {
 		*rest = after_value;
 	} else {
-		value = bytes_of(option_is_boolean(ref.option) ? "true" : "");
+		value = bytes_of(option_may_be_boolean(ref.option) ? "true" : "");
 	}
 	return ref.option->nested ? add_nested(set, ref, value, rest, err)
 				  : options_add(set, ref, value, err);

@@ -21,6 +21,8 @@ struct search {
 
 bool options_have_family(const struct option_set *set, const struct option_family *family)
 {
+	if (set->only == &tvm_family || family == &tvm_family)
+		return set->only == family;
 	return family == &link_family ? set->linking
 				      : family != &cuda_family || set->language == JITD_CUDA;
 }

@@ -13,12 +13,14 @@ enum option_type {
 	OPTION_LEVEL,   /* a number that may follow an O */
 	OPTION_WORD,    /* one of `words` */
 	OPTION_RANK,    /* one of `words`, or its place among them */
+	OPTION_CHOICE,  /* a boolean, or one of `words` */
 	OPTION_ARCH,
 	OPTION_VERSION, /* 8.2 or 82 */
 	OPTION_BLOCK,   /* x, x,y or x,y,z */
 	OPTION_NAMES,   /* a list, in order; commas separate items, and repeats add to it */
 	OPTION_ARCHS,   /* such a list of architectures */
 	OPTION_TEXT,
+	OPTION_PLACE, /* a boolean, or a path */
 	OPTION_TEXTS, /* a list, in order, to which each repeat adds one item */
 	OPTION_FLAGS, /* more flags: of the family `nested`, if that is set */
 };
@@ -44,6 +46,7 @@ struct option_info {
 	const char *means;     /* the flag that this one stands for */
 	const char *lowers_to; /* the option of a later family that gets the value too */
 	const char *sorts_as;  /* shared by lists whose items keep one order between them */
+	const char *true_is;   /* the word that true stands for */
 	const struct option_family *nested;
 };
 
@@ -57,7 +60,7 @@ struct option_family {
 };
 
 extern const struct option_family link_family, cuda_family, ptx_family, request_family,
-	driver_family;
+	driver_family, tvm_family;
 
 /* Every family, in the order in which they claim a name, ending with NULL. */
 extern const struct option_family *const option_families[];
@@ -80,6 +83,12 @@ int parse_boolean(struct bytes word);
 static inline bool option_is_boolean(const struct option_info *option)
 {
 	return option->type == OPTION_SWITCH || option->type == OPTION_BOOLEAN;
+}
+
+static inline bool option_may_be_boolean(const struct option_info *option)
+{
+	return option_is_boolean(option) || option->type == OPTION_CHOICE ||
+	       option->type == OPTION_PLACE;
 }
 
 static inline bool option_has_commas(const struct option_info *option)

@@ -19,6 +19,6 @@ static const struct option_info options[] = {
 const struct option_family request_family = { "request", "Every request", options, COUNT(options),
 					      NULL };
 
-const struct option_family *const option_families[] = { &link_family,   &cuda_family,
-							&ptx_family,    &request_family,
-							&driver_family, NULL };
+const struct option_family *const option_families[] = {
+	&link_family, &cuda_family, &ptx_family, &request_family, &driver_family, &tvm_family, NULL
+};

@@ -25,7 +25,7 @@ struct option_set {
 	bool linking;                /* it is for a link, or for one of a link's sources */
 	struct option_value *values; /* an item of a list is a value of its own */
 	size_t count;
-	const struct option_family *only; /* while nested flags are read */
+	const struct option_family *only; /* while nested flags are read, or always for TVM's */
 	unsigned depth;
 	bool resolved;
 };

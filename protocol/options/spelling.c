@@ -79,8 +79,8 @@ static int add_item(struct option_set *set, struct bytes *rest, struct text *ite
 	if (options_find_name(set, bytes_trim(name), &ref, err) < 0)
 		return -1;
 	if (name.size == item->size)
-		return options_add(set, ref, bytes_of(option_is_boolean(ref.option) ? "true" : ""),
-				   err);
+		return options_add(set, ref,
+				   bytes_of(option_may_be_boolean(ref.option) ? "true" : ""), err);
 	while (continues(set, ref.option, *rest)) {
 		text_add(item, ",");
 		if (take_unquoted(rest, ",\n", item, err) < 0)
@@ -98,7 +98,7 @@ static bool spell_scalar(const struct option_info *option, const json_t *json, s
 		text_format(out, "%lld", json_integer_value(json));
 	} else if (json_is_boolean(json)) {
 		text_add(out, json_is_true(json) ? "true" : "false");
-		return option->type < OPTION_NAMES;
+		return option->type < OPTION_NAMES || option->type == OPTION_PLACE;
 	} else if (json_is_real(json) && json_real_value(json) >= 0 &&
 		   json_real_value(json) < 1e9) {
 		/* Spelled by hand, since printf would follow the locale. */

@@ -126,6 +126,12 @@ static bool is_identifier(struct bytes value)
 	return value.size > 0;
 }
 
+static bool add_text(struct bytes value, struct text *out)
+{
+	text_add_bytes(out, value);
+	return value.size && !memchr(value.data, '\0', value.size);
+}
+
 static bool add_value(const struct option_info *option, struct bytes value, struct text *out)
 {
 	switch (option->type) {
@@ -143,6 +149,16 @@ static bool add_value(const struct option_info *option, struct bytes value, stru
 		/* Some callers type these as booleans, whose false means "not given". */
 		return add_word(option, value, out) || parse_boolean(value) == 0 ||
 		       (parse_boolean(value) > 0 && add_word(option, bytes_of("on"), out));
+	case OPTION_CHOICE:
+	case OPTION_PLACE:
+		if (parse_boolean(value) >= 0) {
+			text_add(out, !parse_boolean(value) ? "false"
+				      : option->true_is     ? option->true_is
+							    : "true");
+			return true;
+		}
+		return option->type == OPTION_CHOICE ? add_word(option, value, out)
+						     : add_text(value, out);
 	case OPTION_RANK:
 		return add_word(option, value, out);
 	case OPTION_ARCH:
@@ -158,8 +174,7 @@ static bool add_value(const struct option_info *option, struct bytes value, stru
 	case OPTION_TEXT:
 	case OPTION_TEXTS:
 	case OPTION_FLAGS:
-		text_add_bytes(out, value);
-		return value.size && !memchr(value.data, '\0', value.size);
+		return add_text(value, out);
 	}
 	return false;
 }
@@ -199,6 +214,11 @@ void option_describe_values(const struct option_info *option, struct text *out)
 	case OPTION_ARCHS:
 		text_add(out, option->type == OPTION_ARCH ? "an architecture" : "architectures");
 		text_add(out, " such as sm_90, sm_90a, 9.0 or native");
+		break;
+	case OPTION_CHOICE:
+	case OPTION_PLACE:
+		text_add(out,
+			 option->type == OPTION_CHOICE ? "true, false, " : "on, off or a path");
 		break;
 	case OPTION_VERSION:
 		text_add(out, "a version such as 8.2 or 82");

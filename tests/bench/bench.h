@@ -33,6 +33,9 @@ double now_us(void);
 void sample(struct samples *samples, double start);
 double median(struct samples *samples);
 void time_program(const char *const *argv, struct samples *samples);
+/* `launcher` may be NULL. */
+void time_nvcc(const struct bench *bench, const char *launcher, const char *name,
+	       struct samples *samples);
 
 /* Prints a ratio and whether it meets its target, and ends the row. A target of 0 is none. */
 void verdict_at_least(double ratio, double target);
@@ -76,3 +79,8 @@ void bench_cupy(const struct bench *bench);
 void bench_nvcc_hit(const struct bench *bench);
 void bench_nvcc_miss(const struct bench *bench);
 void bench_ptxas(const struct bench *bench);
+void bench_batch(const struct bench *bench);
+void bench_farm_hit(const struct bench *bench);
+void bench_farm_burst(const struct bench *bench);
+void bench_farm_away(const struct bench *bench);
+void bench_tvm(const struct bench *bench);

@@ -71,8 +71,8 @@ void bench_cupy(const struct bench *bench)
 	REQUIRE(daemon_stat("compiles") == kernels);
 }
 
-static void time_nvcc(const struct bench *bench, const char *launcher, const char *name,
-		      struct samples *samples)
+void time_nvcc(const struct bench *bench, const char *launcher, const char *name,
+	       struct samples *samples)
 {
 	const char *const argv[] = { launcher,
 				     "nvcc",

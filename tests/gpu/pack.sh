@@ -10,7 +10,7 @@ trap 'rm -rf "$work"' EXIT
 mkdir -p "$work/tests" "$work/lib"
 cp "$build"/{jitd,jitctl,jitd-worker,jitd-loader,jitd-nvcc,jitd-ptxas} "$build"/libjitd-{preload,nvrtc,trace}.so "$work"
 cp -L "$build/libjitd.so.0" "$work"
-cp "$build"/tests/{gpu-load,gpu-driver,gpu-frameworks,example-launch,jitd-bench,plain-nvrtc,plain-link} "$(command -v ccache)" "$(command -v sccache)" "$work/tests"
+cp "$build"/tests/{gpu-load,gpu-driver,gpu-frameworks,example-launch,jitd-bench,plain-nvrtc,plain-link} "$(command -v ccache)" "$(command -v sccache)" "$(command -v redis-server)" "$(command -v redis-cli)" "$work/tests"
 programs=("$work"/jit* "$work"/libjitd* "$work"/tests/*)
 strip "${programs[@]}"
 cp -rL "$build/tests/data" "$work/tests"

@@ -90,8 +90,8 @@ START_TEST(flags_and_outputs_are_as_without_it)
 		"-arch=compute_90 --optix-ir",
 		"-arch=sm_90 :twice",
 		"-arch=sm_90 +no_such_kernel",
-		"-arch=sm_90 -Xptxas=-Werror -Xptxas=--warn-on-double-precision-use "
-		"'+scale<double>'",
+		("-arch=sm_90 -Xptxas=-Werror -Xptxas=--warn-on-double-precision-use "
+		 "'+scale<double>'"),
 		"-arch=sm_90 -include h.h '@h.h=#warning from a header'",
 	};
 

@@ -20,8 +20,8 @@ sed "s|ExecStart=|&$work/root|" "$prefix/lib/systemd/system/jitd.service" >units
 sed "s|ExecStart=|&$work/root|" "$prefix/lib/systemd/user/jitd.service" >user-units/jitd.service
 cp "$prefix/lib/systemd/system/jitd.socket" units
 cp "$prefix/lib/systemd/user/jitd.socket" user-units
-systemd-analyze verify --man=no units/* 2>&1 | { ! grep jitd; }
-systemd-analyze verify --man=no --user user-units/* 2>&1 | { ! grep jitd; }
+systemd-analyze verify --man=no units/* 2>&1 | awk '/jitd/ { print; bad = 1 } END { exit bad }'
+systemd-analyze verify --man=no --user user-units/* 2>&1 | awk '/jitd/ { print; bad = 1 } END { exit bad }'
 systemd-analyze security --offline=yes --threshold=25 units/jitd.service | tail -1
 systemd-sysusers --root "$work/root" --dry-run "$prefix/lib/sysusers.d/jitd.conf" 2>&1 | grep "user 'jitd'"
 

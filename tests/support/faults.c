@@ -14,7 +14,8 @@ static struct faults *faults;
 
 __attribute__((constructor)) static void share(void)
 {
-	const int fd = open(getenv("FAULTS") ? getenv("FAULTS") : "", O_RDWR | O_CLOEXEC);
+	const char *path = getenv("FAULTS");
+	const int fd = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
 
 	if (fd >= 0)
 		faults = mmap(NULL, sizeof(*faults), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 static pid_t hosts[16], server;
+static const char *first_socket;
 
 /* It ends with its test, however that ends. */
 static pid_t start(const char *line)
@@ -59,6 +60,8 @@ void server_kill(void)
 
 void host_use(unsigned host)
 {
+	if (!first_socket && getenv("JITD_SOCKET"))
+		first_socket = format("%s", getenv("JITD_SOCKET"));
 	setenv("JITD_SOCKET", format("%s/host%u.sock", getenv("HOME"), host), 1);
 }
 
@@ -103,4 +106,7 @@ void hosts_end(void)
 	for (unsigned i = 0; i < COUNT(hosts); i++)
 		host_stop(i, SIGTERM);
 	server_kill();
+	if (first_socket)
+		setenv("JITD_SOCKET", first_socket, 1);
+	first_socket = NULL;
 }

@@ -163,7 +163,7 @@ static void read_arguments(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	nvrtcProgram program;
+	nvrtcProgram program = NULL;
 
 #ifndef LINKED
 	const char *path = getenv("NVRTC");

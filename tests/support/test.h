@@ -5,6 +5,12 @@
 
 #include "tests/support/harness.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#define IS_SANITIZED true
+#else
+#define IS_SANITIZED false
+#endif
+
 /* Each program defines this. It returns why its tests cannot run here, or NULL. */
 const char *add_tests(TCase *tests);
 

@@ -67,21 +67,14 @@ static const char *name_of(struct evidence *evidence, const char *sign, const ch
 
 static void take_variable(struct evidence *evidence, struct bytes name)
 {
-	/* The first are replaced or covered otherwise, and the rest reach no output. */
-	static const char *const ignored[] = { "PATH",        "PWD",        "TMPDIR",
-					       "TMP",         "TEMP",       "LD_PRELOAD",
-					       "JITD_INSIDE", "JITD_TRACE", "ASAN_OPTIONS",
-					       "OLDPWD",      "HOME",       "TERM",
-					       "COLORTERM",   "COLUMNS",    "LINES",
-					       "MAKEFLAGS",   "MAKELEVEL",  "MFLAGS",
-					       "SHLVL",       "_",          NULL };
 	struct path whole;
 
-	if (!name.size || name_index(ignored, name) >= 0 ||
-	    !path_format(&whole, "=%.*s", BYTES_ARGS(name)))
+	if (names_ignore_variable(name) || !path_format(&whole, "=%.*s", BYTES_ARGS(name)))
 		return;
-	if (add_fact(evidence, whole.text, NULL) && getenv(whole.text + 1))
-		evidence->pinned |= bases_in(evidence->folders, bytes_of(getenv(whole.text + 1)));
+	const char *value = add_fact(evidence, whole.text, NULL) ? getenv(whole.text + 1) : NULL;
+
+	if (value)
+		evidence->pinned |= bases_in(evidence->folders, bytes_of(value));
 }
 
 /* A shell reads its variables without getenv(). */
@@ -97,6 +90,17 @@ static void take_shell_text(struct evidence *evidence, struct bytes text)
 	}
 }
 
+/* These copy their whole environment, so nothing shows which variables they use. */
+static bool is_interpreter(const char *path)
+{
+	static const char *const names[] = { "python", "perl", "ruby", "node", "php", "tclsh" };
+
+	for (size_t i = 0; i < COUNT(names); i++)
+		if (bytes_start_with(bytes_of(path_base(path)), names[i]))
+			return true;
+	return false;
+}
+
 static void take_program(struct evidence *evidence, const char *path)
 {
 	const int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -107,6 +111,8 @@ static void take_program(struct evidence *evidence, const char *path)
 
 	if (script)
 		take_shell_text(evidence, blob_bytes(script));
+	if (is_interpreter(path))
+		evidence_add(evidence, "=");
 	blob_unref(script);
 	close(fd);
 	evidence->pinned |= bases_in(evidence->folders, bytes_of(path));

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "client/dropin/which.h"
+#include "protocol/message.h"
 #include "protocol/places.h"
 
 /* A folder is also asked about without its last slash. */
@@ -97,6 +98,52 @@ static struct fact look_at_true_path(const struct folders *folders, const char *
 	return fact;
 }
 
+bool names_ignore_variable(struct bytes name)
+{
+	static const char *const ignored[] = {
+		"PATH",        "PWD",        "TMPDIR",
+		"TMP",         "TEMP",       "LD_PRELOAD",
+		"JITD_INSIDE", "JITD_TRACE", "ASAN_OPTIONS",
+		"OLDPWD",      "HOME",       "TERM",
+		"COLORTERM",   "COLUMNS",    "LINES",
+		"MAKEFLAGS",   "MAKELEVEL",  "MFLAGS",
+		"SHLVL",       "_",          "CMAKE_BUILD_PARALLEL_LEVEL",
+		NULL
+	};
+
+	return !name.size || name_index(ignored, name) >= 0;
+}
+
+/* In any order. */
+static struct fact look_at_environment(void)
+{
+	struct fact fact = { FACT_FILE, true };
+
+	for (char **each = environ; *each; each++) {
+		const struct digest digest = digest_of(bytes_of(*each));
+
+		if (names_ignore_variable((struct bytes){ *each, strcspn(*each, "=") }) ||
+		    bytes_start_with(bytes_of(*each), "JITD_"))
+			continue;
+		for (size_t i = 0; i < sizeof(digest); i++)
+			((unsigned char *)&fact.digest)[i] ^= ((const unsigned char *)&digest)[i];
+	}
+	return fact;
+}
+
+void names_describe(const struct folders *folders, struct text *out)
+{
+	text_add(out, ",\"names\":{\"=\":\"$\",\"?\":\"on PATH: \",\"*\":\"listing of "
+		      "\",\"#\":\"place of folder \"");
+	for (unsigned i = 0; i < folders->count; i++) {
+		if (folders->all[i].base != i)
+			continue;
+		text_format(out, ",\"@%u/\":", i);
+		text_add_json(out, folders_prefix(folders, i));
+	}
+	text_add(out, "}");
+}
+
 struct fact names_look(void *folders, struct looker *looker, const char *name, bool with_digest)
 {
 	struct path room;
@@ -105,7 +152,7 @@ struct fact names_look(void *folders, struct looker *looker, const char *name, b
 
 	switch (*name) {
 	case '=':
-		return fact_about(getenv(name + 1));
+		return name[1] ? fact_about(getenv(name + 1)) : look_at_environment();
 	case '?':
 		return fact_about(find_program(name + 1, found.text) ? found.text : NULL);
 	case '#':

@@ -2,7 +2,7 @@
  * The names under which a traced job tells the daemon what its result depends on. The daemon only
  * compares what is answered for them. A name is a PATH, or one of these:
  *
- *   =NAME   a variable            ?NAME   the program of that name on PATH
+ *   =NAME   a variable, or all            ?NAME   the program of that name on PATH
  *   *PATH   a folder's listing    >PATH   a link's text        !PATH   a folder's true path
  *   #N      where a base lies     #.      the working folder
  *
@@ -23,5 +23,9 @@ struct fact names_look(void *folders, struct looker *looker, const char *name, b
  */
 void names_exchange(const struct folders *folders, struct bytes text, bool to_marks,
 		    bool is_depfile, struct text *out);
+/* Appends the member `names`: the words that `jitctl explain` puts for the start of a name. */
+void names_describe(const struct folders *folders, struct text *out);
+/* Whether a variable is replaced, covered otherwise, or without effect on any output. */
+bool names_ignore_variable(struct bytes name);
 /* The program that execvp() would run. */
 bool find_program(const char *name, char out[PATH_MAX]);

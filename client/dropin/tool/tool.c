@@ -19,6 +19,8 @@ enum {
 
 #define LARGEST_FILE ((size_t)2 << 30)
 
+struct tool_replay tool_replay;
+
 bool is_regular_file(const char *path)
 {
 	return fact_look(path).kind == FACT_FILE;
@@ -238,13 +240,22 @@ static int serve(struct tool_call *call)
 		run_for_claim,    call,           names_look, &call->folders
 	};
 	struct obstacle obstacle;
+	struct text about = { 0 };
+
+	tool_describe(call, &about);
+	text_add_bool_member(&about, "background", tool_replay.is_background);
+
 	struct jitd_result *result =
-		dropin_call(call->session, &(struct call_spec){ "claim", .job = &job }, has_no_use,
-			    call, &obstacle);
+		dropin_call(call->session,
+			    &(struct call_spec){ "claim", .job = &job,
+						 .members = about.failed ? NULL : about.data },
+			    has_no_use, call, &obstacle);
 	const bool replayed =
 		!call->has_run && jitd_result_status(result) == JITD_OK && replay(call, result);
 
 	jitd_result_free(result);
+	text_fini(&about);
+	tool_replay.was_served = replayed;
 	if (replayed)
 		return 0;
 	if (result)
@@ -288,6 +299,8 @@ static int decide(struct tool_call *call)
 		return run_untouched(call, &obstacle);
 	}
 	call->source_digest = source.digest;
+	if (call->session->record)
+		tool_record(call, call->session->record);
 	return serve(call);
 }
 

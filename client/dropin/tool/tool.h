@@ -39,6 +39,12 @@ struct tool {
 			   struct reach *reach);
 };
 
+/* For a process that repeats a recorded call. */
+extern struct tool_replay {
+	bool is_background;
+	bool was_served; /* set if the tool did not have to run */
+} tool_replay;
+
 extern const struct tool nvcc_tool, ptxas_tool;
 
 /*
@@ -49,6 +55,11 @@ int tool_main(const struct tool *tool, char **arguments, const char *socket);
 /* Writes an output as the tool would have. */
 bool tool_write(const char *path, struct bytes bytes);
 bool is_regular_file(const char *path);
+
+/* account.c: what `jitctl explain` and `jitctl list` show of the call, as a member of its claim. */
+void tool_describe(const struct tool_call *call, struct text *out);
+/* Leaves out a call whose outputs could not be sent elsewhere. */
+void tool_record(const struct tool_call *call, const char *path);
 
 /* nvcc_reach.c */
 void nvcc_find_reach(const struct tool_call *call, const struct evidence *evidence,

@@ -64,15 +64,16 @@ static void note_target(const char *path)
 		note_open(folder, path, flags);                 \
 		return NEXT(openat)(folder, path, flags, mode); \
 	}
+/* clang-format off */
 OPEN(open, (const char *path, int flags, ...), AT_FDCWD)
 OPEN(openat, (int folder, const char *path, int flags, ...), folder)
 ALIAS(open64, open)
 ALIAS(__open_2, open)
 ALIAS(__open64_2, open)
 ALIAS(openat64, openat)
-ALIAS(__openat_2, openat) ALIAS(__openat64_2, openat)
+ALIAS(__openat_2, openat)
+ALIAS(__openat64_2, openat)
 
-	/* clang-format off */
 WRAP(FILE *, fopen, (const char *path, const char *mode), (path, mode), note_stream(path, mode))
 WRAP(FILE *, freopen, (const char *path, const char *mode, FILE *old), (path, mode, old),
      note_stream(path, mode))

@@ -1,4 +1,4 @@
-/* Numbers with units, as settings spell them. */
+/* Numbers with units, as settings and options spell them. */
 #pragma once
 
 #include "protocol/text.h"

@@ -1,4 +1,4 @@
-#include "daemon/quantity.h"
+#include "protocol/quantity.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +24,7 @@ const struct quantity quantity_duration = {
 			       { "  s ", 1000, "s" },
 			       { " m min ", 60000, "m" },
 			       { " h ", 3600000, "h" },
+			       { " d ", 86400000, "d" },
 			       { 0 } },
 };
 const struct quantity quantity_count = { "a number",

@@ -1,0 +1,203 @@
+/* Hosts that share through a real server on loopback. */
+#include <hiredis/hiredis.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "tests/bench/bench.h"
+#include "tests/support/hosts.h"
+
+enum {
+	ROUNDS = 41
+};
+
+static struct bench on_host(const struct bench *bench, unsigned host)
+{
+	struct bench own = *bench;
+
+	host_use(host);
+	own.client = jitd_client_new(NULL);
+	return own;
+}
+
+static void time_request(const struct bench *bench, const struct jitd_request *request,
+			 enum jitd_cache expected, struct samples *samples)
+{
+	const double start = now_us();
+	struct jitd_result *result = must_compile(bench, request, expected);
+
+	sample(samples, start);
+	jitd_result_free(result);
+}
+
+/* Returns the value's size. */
+static size_t time_get(redisContext *server, const char *name, struct samples *samples)
+{
+	const double start = now_us();
+	redisReply *value = redisCommand(server, "GET %s", name);
+
+	sample(samples, start);
+	REQUIRE(value && value->type == REDIS_REPLY_STRING);
+
+	const size_t size = value->len;
+
+	freeReplyObject(value);
+	return size;
+}
+
+static void time_floor(const struct bench *bench, const struct input *input, redisContext *server)
+{
+	static struct samples farm, local, get;
+	const struct bench maker = on_host(bench, 0);
+	const struct bench taker = on_host(bench, 1);
+	struct jitd_request requests[ROUNDS];
+	const char *names[ROUNDS];
+	size_t size = 0;
+
+	farm.count = local.count = get.count = 0;
+	for (size_t i = 0; i < ROUNDS; i++) {
+		requests[i] = ptx_request(bench, unseen(input->ptx.data));
+
+		struct jitd_result *result = must_compile(&maker, &requests[i], JITD_CACHE_MISS);
+
+		names[i] = format("jitd:1:v:%s", json_text(parse(jitd_result_json(result)), "key"));
+		jitd_result_free(result);
+	}
+	sleep_ms(300);
+	for (size_t i = 0; i < ROUNDS; i++) {
+		time_request(&taker, &requests[i], JITD_CACHE_HIT, &farm);
+		time_request(&taker, &requests[i], JITD_CACHE_HIT, &local);
+		size = time_get(server, names[i], &get);
+	}
+	printf("%-16s value of %6zu B: farm hit %6.0f us, GET %4.0f + local hit %4.0f", input->name,
+	       size, median(&farm), median(&get), median(&local));
+	verdict_at_most(median(&farm) / (median(&get) + median(&local)), 2);
+	jitd_client_free(maker.client);
+	jitd_client_free(taker.client);
+}
+
+static void time_ccache(const struct bench *bench, const char *name)
+{
+	static struct samples ours, theirs;
+
+	host_use(0);
+	time_nvcc(bench, "jitctl", name, &ours);
+	time_nvcc(bench, "ccache", name, &theirs);
+	sleep_ms(300);
+	host_use(1);
+	ours.count = theirs.count = 0;
+
+	const long long before = daemon_stat("farm_hits");
+
+	for (int i = 0; i < ROUNDS; i++) {
+		REQUIRE(run("jitctl gc --max-size 0").status == 0);
+		time_nvcc(bench, "jitctl", name, &ours);
+		time_nvcc(bench, "ccache", name, &theirs);
+	}
+	REQUIRE(daemon_stat("farm_hits") == before + ROUNDS);
+	print_row(name, "nvcc -c, against ccache (ms)", &ours, &theirs, 3);
+}
+
+void bench_farm_hit(const struct bench *bench)
+{
+	static const char *const names[] = { "saxpy.cu", "sort.cu" };
+
+	for (size_t i = 0; i < COUNT(names); i++)
+		write_file(names[i], read_file(data_path(names[i])));
+	server_start("");
+	for (unsigned host = 0; host < 2; host++)
+		host_start(host, "up", format("--set share.trusted=%u", geteuid()));
+
+	redisContext *server = redisConnect("127.0.0.1", (int)server_port());
+
+	REQUIRE(server && !server->err);
+	time_floor(bench, input_named(bench, "saxpy.ptx"), server);
+	time_floor(bench, input_named(bench, "softmax.ptx"), server);
+	redisFree(server);
+	/* The caches distrust files that are new. */
+	sleep_ms(2100);
+	setenv("CCACHE_DIR", format("%s/ccache-farm", getenv("HOME")), 1);
+	setenv("CCACHE_REMOTE_STORAGE", format("redis://127.0.0.1:%u", server_port()), 1);
+	setenv("CCACHE_REMOTE_ONLY", "1", 1);
+	for (size_t i = 0; i < COUNT(names); i++)
+		time_ccache(bench, names[i]);
+	unsetenv("CCACHE_REMOTE_STORAGE");
+	unsetenv("CCACHE_REMOTE_ONLY");
+	hosts_end();
+}
+
+static void time_burst(const struct bench *bench, unsigned host, struct samples *samples)
+{
+	const struct bench own = on_host(bench, host);
+	struct jitd_request requests[128];
+	struct jitd_result *results[COUNT(requests)];
+
+	for (size_t i = 0; i < COUNT(requests); i++)
+		requests[i] = ptx_request(bench, unseen(input_named(bench, "sort.ptx")->ptx.data));
+
+	const double start = now_us();
+
+	REQUIRE(jitd_compile_batch(own.client, requests, COUNT(requests), -1, results) == JITD_OK);
+	sample(samples, start);
+	for (size_t i = 0; i < COUNT(requests); i++)
+		jitd_result_free(results[i]);
+	jitd_client_free(own.client);
+}
+
+void bench_farm_burst(const struct bench *bench)
+{
+	static struct samples farm, alone;
+	const unsigned share = bench->cores / 4;
+
+	if (!share) {
+		puts("left out: it needs 4 cores");
+		return;
+	}
+	server_start("");
+	/* The fifth has the cores of the first, and no farm. */
+	for (unsigned host = 0; host < 5; host++) {
+		setenv("HOST_PREFIX",
+		       format("taskset -c %u-%u", host % 4 * share, (host % 4 + 1) * share - 1), 1);
+		host_start(host, host < 4 ? "up" : "off",
+			   format("--set jobs.workers=%u %s", share,
+				  host < 4 ? "" : "--set farm.url= --set farm.key_file="));
+	}
+	unsetenv("HOST_PREFIX");
+	for (int i = 0; i < 3; i++) {
+		time_burst(bench, 0, &farm);
+		time_burst(bench, 4, &alone);
+	}
+	print_row("sort.ptx", format("128 modules, %u cores a host", share), &farm, &alone, 3);
+	hosts_end();
+}
+
+void bench_farm_away(const struct bench *bench)
+{
+	static struct samples misses[2], hits[2];
+	const pid_t server = server_start("");
+
+	host_start(0, "up", "--set farm.timeout=200ms");
+	host_start(1, "off", "--set farm.url= --set farm.key_file=");
+	kill(server, SIGSTOP);
+
+	const struct bench hosts[] = { on_host(bench, 0), on_host(bench, 1) };
+
+	for (int i = 0; i < 602; i++) {
+		const struct jitd_request request =
+			ptx_request(bench, unseen(input_named(bench, "saxpy.ptx")->ptx.data));
+		const int side = (i + i / 2) % 2;
+
+		time_request(&hosts[side], &request, JITD_CACHE_MISS, &misses[side]);
+		time_request(&hosts[side], &request, JITD_CACHE_HIT, &hits[side]);
+	}
+	printf("%-12s %-30s %9.0f %9.0f", "saxpy.ptx", "a miss (us)", median(&misses[0]),
+	       median(&misses[1]));
+	verdict_at_most(median(&misses[0]) / median(&misses[1]), 1.05);
+	printf("%-12s %-30s %9.0f %9.0f", "saxpy.ptx", "the hit after it (us)", median(&hits[0]),
+	       median(&hits[1]));
+	verdict_at_most(median(&hits[0]) / median(&hits[1]), 0);
+	jitd_client_free(hosts[0].client);
+	jitd_client_free(hosts[1].client);
+	server_kill();
+	hosts_end();
+}
