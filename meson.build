@@ -151,6 +151,7 @@ foreach name : ['jitdConfig.cmake', 'jitdConfigVersion.cmake']
 endforeach
 
 subdir('systemd')
+subdir('docs')
 
 check = dependency('check', required: get_option('tests'))
 if check.found()

@@ -119,6 +119,10 @@ static void add_escape(struct text *text, unsigned char c)
 		text_add(text, "\\\\");
 	else if (c == '\n')
 		text_add(text, "\\n");
+	else if (c == '\t')
+		text_add(text, "\\t");
+	else if (c == '\r')
+		text_add(text, "\\r");
 	else
 		text_format(text, "\\u%04x", c < 0x80 ? c : 0xFFFD);
 }

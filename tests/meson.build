@@ -94,7 +94,7 @@ endforeach
 if get_option('b_sanitize') == 'none'
   test('install', find_program('integration/install.sh'), suite: 'integration', timeout: 300,
        env: test_environment,
-       args: [meson.project_source_root(), meson.project_build_root()], depends: programs)
+       args: [meson.project_source_root(), meson.project_build_root()], depends: programs + man_pages)
 endif
 # Only for the linters: the installation's test builds and runs these.
 static_library('examples', '../docs/examples/compile.c', '../docs/examples/embedded.c',

@@ -56,7 +56,7 @@ static void report_no_daemon(struct doctor *doctor, const struct error *err)
 
 	if (access(socket, W_OK) < 0 && errno == EACCES)
 		report(doctor, "rights", FAULT,
-		       "Join the socket's group (usermod -aG jitd USER), and log in again.",
+		       "Join the socket's group (usermod -aG GROUP USER), and log in again.",
 		       "you may not use %s", socket);
 	else
 		report(doctor, "socket", FAULT,

@@ -146,7 +146,7 @@ static void time_burst(const struct bench *bench, unsigned host, struct samples 
 
 void bench_farm_burst(const struct bench *bench)
 {
-	static struct samples farm, alone;
+	static struct samples farm, alone, whole;
 	const unsigned share = bench->cores / 4;
 
 	if (!share) {
@@ -163,11 +163,14 @@ void bench_farm_burst(const struct bench *bench)
 				  host < 4 ? "" : "--set farm.url= --set farm.key_file="));
 	}
 	unsetenv("HOST_PREFIX");
-	for (int i = 0; i < 3; i++) {
+	host_start(5, "off", "--set farm.url= --set farm.key_file=");
+	for (int i = 0; i < 7; i++) {
 		time_burst(bench, 0, &farm);
+		time_burst(bench, 5, &whole);
 		time_burst(bench, 4, &alone);
 	}
 	print_row("sort.ptx", format("128 modules, %u cores a host", share), &farm, &alone, 3);
+	print_row("sort.ptx", "the floor: one host, all cores", &whole, &alone, 0);
 	hosts_end();
 }
 

@@ -20,6 +20,11 @@ sed "s|ExecStart=|&$work/root|" "$prefix/lib/systemd/system/jitd.service" >units
 sed "s|ExecStart=|&$work/root|" "$prefix/lib/systemd/user/jitd.service" >user-units/jitd.service
 cp "$prefix/lib/systemd/system/jitd.socket" units
 cp "$prefix/lib/systemd/user/jitd.socket" user-units
+for page in jitctl.1:--require-hit libjitd.3:jitd_run_job jitd.conf.5:farm.url jitd-protocol.7:JSON-RPC jitd.8:Landlock; do
+	name=${page%:*}
+	MANWIDTH=200 man -l "$prefix/share/man/man${name##*.}/$name" >shown
+	grep -qe "${page#*:}" shown
+done
 systemd-analyze verify --man=no units/* 2>&1 | awk '/jitd/ { print; bad = 1 } END { exit bad }'
 systemd-analyze verify --man=no --user user-units/* 2>&1 | awk '/jitd/ { print; bad = 1 } END { exit bad }'
 systemd-analyze security --offline=yes --threshold=25 units/jitd.service | tail -1
