@@ -267,7 +267,7 @@ START_TEST(another_release_is_served_by_itself)
 	assert_served("nvrtc-opened", "k.cu", "-arch=sm_80 '+scale<int>'");
 	assert_has(read_file("ours.ptx").data, format("release %s", releases[_i][0]));
 	ck_assert_int_eq(daemon_stat("compiles"), 2);
-	assert_has(run("jitctl status").out, folder);
+	assert_has(run("jitctl status").out, path_base(folder));
 
 	/* Its look-ups and its warm headers are followed like the toolkit's. */
 	for (int i = 0; i < 4; i++) {

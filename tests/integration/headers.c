@@ -375,7 +375,9 @@ START_TEST(warm_headers_stay_bounded_and_survive_damage)
 		ck_assert_int_le(strtol(run("du -sb cache/warm").out, NULL, 10), 20 << 20);
 	}
 	ck_assert_int_eq(daemon_stat("warm_uses"), 6);
-	run("for f in cache/warm/*; do head -c 3000000 /dev/urandom 1<> $f; done; echo // >> k.cu");
+	assert_exit(run("set -e; for f in cache/warm/*/*.pch; do head -c 3000000 /dev/urandom 1<> "
+			"$f; done; echo // >> k.cu"),
+		    0);
 	ck_assert_ptr_nonnull(compare_with_nvrtc("k.cu", "-arch=sm_90 -DN=5"));
 	ck_assert_int_eq(daemon_stat("warm_uses"), 6);
 

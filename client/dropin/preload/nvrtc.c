@@ -4,6 +4,7 @@
  * place. A linked call binds to them, and a symbol from dlsym() is exchanged.
  */
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -44,6 +45,18 @@ dlsym_type *find_dlsym(void)
 	return found;
 }
 
+/* Where a sanitizer wraps dlopen(), $ORIGIN would be the sanitizer's folder. */
+static void *open_beside(const char *name)
+{
+	Dl_info self;
+	const char *slash = dladdr(opened, &self) ? strrchr(self.dli_fname, '/') : NULL;
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%.*s%s", slash ? (int)(slash + 1 - self.dli_fname) : 0,
+		 slash ? self.dli_fname : "", name);
+	return dlopen(path, RTLD_NOW);
+}
+
 /* NULL if the rest of jitd does not load here. NVRTC then runs by itself. */
 static const struct nvrtc_hooks *load_hooks(void)
 {
@@ -51,7 +64,7 @@ static const struct nvrtc_hooks *load_hooks(void)
 	static atomic_bool tried;
 
 	if (!tried) {
-		void *library = dlopen("$ORIGIN/libjitd-nvrtc.so", RTLD_NOW);
+		void *library = open_beside("libjitd-nvrtc.so");
 
 		if (library)
 			hooks = real_dlsym(library, "jitd_nvrtc_hooks");

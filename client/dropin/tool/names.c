@@ -57,6 +57,19 @@ static bool is_program(const char *path)
 	return fact_look(path).kind == FACT_FILE && access(path, X_OK) == 0;
 }
 
+bool is_real_program(const char *path)
+{
+	static const char *const own[] = { "jitd-nvcc", "jitd-ptxas", NULL };
+	struct path target;
+	struct stat info;
+
+	if (!is_program(path))
+		return false;
+	if (lstat(path, &info) == 0 && S_ISLNK(info.st_mode) && realpath(path, target.text))
+		path = target.text;
+	return name_index(own, bytes_of(path_base(path))) < 0;
+}
+
 bool find_program(const char *name, char out[PATH_MAX])
 {
 	return which(name, getenv("PATH"), is_program, out);
@@ -154,7 +167,9 @@ struct fact names_look(void *folders, struct looker *looker, const char *name, b
 	case '=':
 		return name[1] ? fact_about(getenv(name + 1)) : look_at_environment();
 	case '?':
-		return fact_about(find_program(name + 1, found.text) ? found.text : NULL);
+		return fact_about(which(name + 1, getenv("PATH"), is_real_program, found.text)
+					  ? found.text
+					  : NULL);
 	case '#':
 		return fact_about(
 			name[1] == '.'

@@ -27,5 +27,7 @@ void names_exchange(const struct folders *folders, struct bytes text, bool to_ma
 void names_describe(const struct folders *folders, struct text *out);
 /* Whether a variable is replaced, covered otherwise, or without effect on any output. */
 bool names_ignore_variable(struct bytes name);
+/* False for a drop-in too, or a link that leads to one. */
+bool is_real_program(const char *path);
 /* The program that execvp() would run. */
 bool find_program(const char *name, char out[PATH_MAX]);

@@ -26,16 +26,6 @@ bool is_regular_file(const char *path)
 	return fact_look(path).kind == FACT_FILE;
 }
 
-/* A link that is named like the tool may lead back here. */
-static bool is_real(const char *path)
-{
-	struct path target;
-
-	return is_regular_file(path) && access(path, X_OK) == 0 &&
-	       !(realpath(path, target.text) &&
-		 bytes_start_with(bytes_of(path_base(target.text)), "jit"));
-}
-
 static bool find_real(const struct tool *tool, const char *given, char out[PATH_MAX])
 {
 	struct path places;
@@ -43,9 +33,9 @@ static bool find_real(const struct tool *tool, const char *given, char out[PATH_
 	given = given ? given : environment(tool->variable);
 	path_format(&places, "%s/bin:/usr/local/cuda/bin",
 		    environment("CUDA_HOME") ? environment("CUDA_HOME") : "/usr/local/cuda");
-	return given ? which(given, getenv("PATH"), is_real, out)
-		     : which(tool->name, getenv("PATH"), is_real, out) ||
-			       which(tool->name, places.text, is_real, out);
+	return given ? which(given, getenv("PATH"), is_real_program, out)
+		     : which(tool->name, getenv("PATH"), is_real_program, out) ||
+			       which(tool->name, places.text, is_real_program, out);
 }
 
 /* `obstacle` may be NULL. */
