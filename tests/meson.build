@@ -101,7 +101,7 @@ static_library('examples', '../docs/examples/compile.c', '../docs/examples/embed
                include_directories: includes)
 
 bench = executable('jitd-bench', 'bench/main.c', 'bench/hit.c', 'bench/miss.c', 'bench/idle.c',
-                   'bench/cuda.c', 'bench/dropin.c', 'bench/link.c', 'bench/batch.c', 'bench/farm.c', 'bench/tvm.c',
+                   'bench/cuda.c', 'bench/dropin.c', 'bench/link.c', 'bench/batch.c', 'bench/farm.c', 'bench/growth.c', 'bench/tvm.c',
                    c_args: '-DTOOLKIT_BIN="@0@"'.format(fs.parent(cuda['ptxas'])),
                    dependencies: [harness, driver, plain, dependency('hiredis')], build_rpath: nvrtc_libraries)
 

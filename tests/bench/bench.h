@@ -84,3 +84,5 @@ void bench_farm_hit(const struct bench *bench);
 void bench_farm_burst(const struct bench *bench);
 void bench_farm_away(const struct bench *bench);
 void bench_tvm(const struct bench *bench);
+void bench_entries(const struct bench *bench);
+void bench_busy(const struct bench *bench);
