@@ -118,17 +118,18 @@ static void check_disk(struct doctor *doctor, const json_t *status)
 	const long long used = json_int(stats, "disk_bytes");
 	const long long most = json_int(json_object_get(status, "settings"), "cache.max_size");
 	struct statvfs disk;
+	const long long room = statvfs(json_text(status, "cache_dir"), &disk) == 0
+				       ? (long long)disk.f_bavail * (long long)disk.f_frsize
+				       : most;
 
 	if (json_int(stats, "disk_faults"))
 		report(doctor, "disk", FAULT,
 		       "Free some space, read the daemon's log, and run `jitctl verify`.",
 		       "the store has failed %lld times in %s", json_int(stats, "disk_faults"),
 		       json_text(status, "cache_dir"));
-	else if (statvfs(json_text(status, "cache_dir"), &disk) == 0 &&
-		 (long long)(disk.f_bavail * disk.f_frsize) < most - used)
+	else if (room < most - used)
 		report(doctor, "disk", NOTE, "Free some space, or lower cache.max_size.",
-		       "only %s are free, and the cache may grow to %s",
-		       size_in_words((long long)(disk.f_bavail * disk.f_frsize)).text,
+		       "only %s are free, and the cache may grow to %s", size_in_words(room).text,
 		       size_in_words(most).text);
 	else
 		report(doctor, "disk", FINE, "", "%s of %s used in %s", size_in_words(used).text,

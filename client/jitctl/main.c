@@ -193,7 +193,8 @@ static int check_options(const struct parse *parse, struct error *err)
 	return 0;
 }
 
-static int take_option(struct parse *parse, int option, const char *word, struct error *err)
+static int take_option(struct parse *parse, int option, const char *word, const char *value,
+		       struct error *err)
 {
 	const char **place = place_of(parse, option);
 
@@ -202,15 +203,15 @@ static int take_option(struct parse *parse, int option, const char *word, struct
 	if (option == OPTIONS && parse->arguments.options)
 		return FAIL(err, JITD_INVALID, "--options may be given only once");
 	if (place)
-		*place = optarg;
+		*place = value;
 	else if (option == OPERAND)
-		return take_operand(parse, optarg, err);
+		return take_operand(parse, value, err);
 	else if (option == ARCH)
-		add_flag(parse, strchr(optarg, ',') ? "--targets" : "-arch", optarg);
+		add_flag(parse, strchr(value, ',') ? "--targets" : "-arch", value);
 	else if (option == LTO || option == FALLBACK_PTX)
 		add_flag(parse, option == LTO ? "--dlto" : "--fallback-ptx", NULL);
 	else if (option == 'I' || option == 'D' || option == 'U')
-		add_flag(parse, option == 'I' ? "-I" : option == 'D' ? "-D" : "-U", optarg);
+		add_flag(parse, option == 'I' ? "-I" : option == 'D' ? "-D" : "-U", value);
 	else if (option == ':')
 		return FAIL(err, JITD_INVALID, "%s needs a value", word);
 	else if (option == '?')
@@ -258,17 +259,18 @@ static int parse_arguments(int argc, char **argv, struct parse *parse, struct er
 	     (option = getopt_long(argc, argv, "-:ho:x:I:D:U:", long_options, &index)) != -1;
 	     at = optind, index = -1) {
 		const struct option *known = find_option(option, index);
+		const char *value = optarg ? optarg : "";
 
 		if (known)
 			parse->arguments.given[parse->given_count++] =
-				(struct given){ known->name, optarg ? optarg : "" };
+				(struct given){ known->name, value };
 		if (option == OPERAND && takes_command_line(parse)) {
 			optind = at;
 			break;
 		}
 		if (option == '?' && take_setting(parse, argv[at], argv[optind]))
 			continue;
-		result |= take_option(parse, option, argv[at], result ? &later : err);
+		result |= take_option(parse, option, argv[at], value, result ? &later : err);
 		if (parse->command && parse->command->operand == TOOL_ARGUMENTS)
 			break;
 	}

@@ -263,6 +263,12 @@ START_TEST(another_release_is_served_by_itself)
 
 	begin("");
 	setenv("NVRTC", format("%s/libnvrtc.so.%s", folder, releases[_i][1]), 1);
+	/* A sanitizer's dlopen() does not look beside NVRTC. */
+	if (IS_SANITIZED) {
+		run("mkdir builtins; ln -s %s/*builtins* builtins", folder);
+		setenv("LD_LIBRARY_PATH", format(NVRTC_LIBRARIES ":%s/builtins", getenv("HOME")),
+		       1);
+	}
 	assert_served("nvrtc-linked", "k.cu", "-arch=sm_80 '+scale<int>'");
 	assert_served("nvrtc-opened", "k.cu", "-arch=sm_80 '+scale<int>'");
 	assert_has(read_file("ours.ptx").data, format("release %s", releases[_i][0]));

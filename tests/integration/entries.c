@@ -82,9 +82,9 @@ START_TEST(a_bad_bundle_is_refused_at_its_place_and_nothing_is_lost)
 	for (int i = 0; i < 60; i++) {
 		const size_t at = 14 + random_below((unsigned)bundle.size - 14 - 64);
 
-		((char *)bundle.data)[at] ^= (char)(i % 2);
+		((unsigned char *)bundle.data)[at] ^= i % 2;
 		write_file("bad", (struct bytes){ bundle.data, i % 2 ? bundle.size : at });
-		((char *)bundle.data)[at] ^= (char)(i % 2);
+		((unsigned char *)bundle.data)[at] ^= i % 2;
 		assert_has(error_of(jitctl(64, "import bad")), ", which starts at byte ");
 	}
 	ck_assert_uint_eq(listed(""), 3);

@@ -196,6 +196,9 @@ START_TEST(another_nvrtc_is_served_only_once_the_owner_adds_it)
 			"a+rX nvrtc bin",
 			library),
 		    0);
+	/* A sanitizer's dlopen() does not look beside NVRTC. */
+	if (IS_SANITIZED)
+		setenv("LD_LIBRARY_PATH", format("%s/nvrtc", getenv("HOME")), 1);
 	for (int added = 0; added < 2; added++) {
 		daemon_start(added ? format("--set cuda.nvrtc=%s", library) : "");
 		assert_exit(run("%s ASAN_OPTIONS=detect_leaks=0 NVRTC=nvrtc/libnvrtc.so.12 jitctl "
