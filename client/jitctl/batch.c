@@ -7,6 +7,7 @@
 #include <sysexits.h>
 #include <unistd.h>
 
+#include "client/lib/record.h"
 #include "protocol/io.h"
 
 enum {
@@ -244,6 +245,11 @@ static int run(const struct arguments *arguments, struct session *session, struc
 				    "--arch takes targets such as sm_90, not '%.*s'",
 				    BYTES_ARGS(each));
 
+	/* A replay that was recorded into its own file would never end. */
+	unsetenv(RECORD_VARIABLE);
+	free(session->record);
+	session->record = NULL;
+
 	FILE *file = strcmp(batch.path, "-") == 0 ? fdopen(dup(STDIN_FILENO), "r")
 						  : fopen(batch.path, "re");
 
@@ -261,7 +267,7 @@ static int run(const struct arguments *arguments, struct session *session, struc
 	progress_end();
 	if (result == 0)
 		printf(arguments->json ? "{\"hits\":%lu,\"misses\":%lu,\"failures\":%lu}\n"
-				       : "Hits: %lu, compiled: %lu, failed: %lu\n",
+				       : "Hits: %lu, misses: %lu, failed: %lu\n",
 		       batch.hits, batch.misses, batch.failures);
 	return result < 0 ? -1 : batch.status;
 }

@@ -4,12 +4,10 @@
 #include <fcntl.h>
 #include <link.h>
 #include <malloc.h>
-#include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -24,22 +22,6 @@ static unsigned cores = 1;
 static bool clock_shown;
 
 /* The compiler sees as many cores as the job has threads. */
-/* A client that wakes up may wait for the end of a time slice, which Linux 6.12 lets be short. */
-static void step_back(int nice)
-{
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		int32_t nice;
-		uint32_t priority;
-		uint64_t slice_ns, deadline, period;
-	} attributes = { sizeof(attributes), (uint32_t)sched_getscheduler(0), .nice = nice,
-			 .slice_ns = 100000 };
-
-	if (syscall(SYS_sched_setattr, 0, &attributes, 0) < 0)
-		setpriority(PRIO_PROCESS, 0, nice);
-}
-
 static int begin_job(const struct job_request *job, struct error *err)
 {
 	static bool is_confined;
@@ -48,7 +30,9 @@ static int begin_job(const struct job_request *job, struct error *err)
 	if (is_confined)
 		return 0;
 	is_confined = true;
-	step_back(bytes_are(job->message->method, "warm") ? 19 : getpriority(PRIO_PROCESS, 0) + 5);
+	setpriority(PRIO_PROCESS, 0,
+		    bytes_are(job->message->method, "warm") ? 19
+							    : getpriority(PRIO_PROCESS, 0) + 5);
 
 	/* If the machine runs out of memory, a compiler should go before anything else. */
 	int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);

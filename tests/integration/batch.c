@@ -102,14 +102,14 @@ START_TEST(a_bad_line_is_named_and_the_others_are_compiled)
 		assert_exit(ran, 64);
 		assert_has(ran.err, "b:3: ");
 		assert_has(ran.err, lines[i][1]);
-		assert_has(ran.out,
-			   i ? "Hits: 2, compiled: 0, failed: 1" : "compiled: 2, failed: 1");
+		assert_has(ran.out, i ? "Hits: 2, misses: 0, failed: 1" : "misses: 2, failed: 1");
 	}
 	assert_has(run("iconv -t UTF-16 b | jitctl batch -").err, "UTF-8");
 	assert_has(run("echo '{\"source\": \"oops\", \"name\": \"a.cu\"}' | jitctl batch - --arch "
 		       "sm_90")
 			   .err,
 		   "-:1: a.cu: ");
+	assert_exit(run("cp b same; JITD_RECORD=same jitctl batch same; cmp b same"), 0);
 	assert_exit(run("jitctl batch none"), 66);
 	assert_exit(run("jitctl batch b --socket none"), 69);
 }

@@ -203,6 +203,13 @@ START_TEST(the_tree_comes_back_whole_and_replaces_only_the_last)
 	ck_assert_str_eq(build(""), "miss  1");
 	ck_assert_str_eq(run("cd out; echo */*").out, "bin/tell lib/mine\n");
 
+	put("my tree/more.cmake",
+	    "install(DIRECTORY runtime DESTINATION . USE_SOURCE_PERMISSIONS)\n");
+	build("");
+	run("chmod 755 my*/runtime/r.c; sleep 0.02");
+	build("");
+	assert_has(listing("out"), "r.c -rwxr-xr-x");
+
 	run("mkdir linked trap; ln -s ../trap linked/bin");
 	assert_has(error_of(jitctl(73, "build-tvm my* -o linked")), "linked/bin");
 	ck_assert_str_eq(run("ls -A trap linked").out, "linked:\nbin\n\ntrap:\n");

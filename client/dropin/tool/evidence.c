@@ -241,6 +241,9 @@ static int take_path(struct evidence *evidence, const struct trace *trace,
 		if (add_fact(evidence, name_of(evidence, "", path), NULL) && S_ISREG(mode) &&
 		    event->kind != TRACE_PROGRAM)
 			text_add_bytes(&evidence->files, (struct bytes){ path, strlen(path) + 1 });
+		if (evidence->minds_modes &&
+		    folders_base_of(evidence->folders, bytes_of(path)) != BASE_NONE)
+			evidence_add(evidence, name_of(evidence, "%", path));
 		if (event->kind == TRACE_RESOLVE && S_ISDIR(mode) && realpath(path, real.text) &&
 		    strcmp(real.text, path) != 0)
 			evidence_add(evidence, name_of(evidence, "!", path));

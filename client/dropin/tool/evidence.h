@@ -10,6 +10,7 @@ struct evidence {
 	const char *outputs[2]; /* that the tool may write; may be NULL */
 	const char *hashed; /* a file or a folder's path whose content the caller checks itself */
 	bool ignores_clock;
+	bool minds_modes; /* of the files under a base, which the tool may copy */
 
 	struct jitd_claim *claim;
 	json_t *names;

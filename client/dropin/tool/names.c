@@ -97,6 +97,17 @@ static struct fact look_at_listing(const char *path)
 	return (struct fact){ FACT_FILE, true, .digest = hasher_finish(&hasher) };
 }
 
+static struct fact look_at_mode(const char *path)
+{
+	struct stat info;
+
+	return stat(path, &info) < 0 ? (struct fact){ 0 }
+				     : (struct fact){ FACT_FILE, true,
+						      .digest = digest_of((struct bytes){
+							      (const char *)&info.st_mode,
+							      sizeof(info.st_mode) }) };
+}
+
 static struct fact look_at_true_path(const struct folders *folders, const char *path)
 {
 	struct text name = { 0 };
@@ -146,8 +157,10 @@ static struct fact look_at_environment(void)
 
 void names_describe(const struct folders *folders, struct text *out)
 {
-	text_add(out, ",\"names\":{\"=\":\"$\",\"?\":\"on PATH: \",\"*\":\"listing of "
-		      "\",\"#\":\"place of folder \"");
+	text_add(
+		out,
+		",\"names\":{\"%\":\"mode of \",\"=\":\"$\",\"?\":\"on PATH: \",\"*\":\"listing of "
+		"\",\"#\":\"place of folder \"");
 	for (unsigned i = 0; i < folders->count; i++) {
 		if (folders->all[i].base != i)
 			continue;
@@ -178,6 +191,8 @@ struct fact names_look(void *folders, struct looker *looker, const char *name, b
 					  .data);
 	case '*':
 		return look_at_listing(path_of(folders, name + 1, &room));
+	case '%':
+		return look_at_mode(path_of(folders, name + 1, &room));
 	case '!':
 		return look_at_true_path(folders, path_of(folders, name + 1, &room));
 	case '>':

@@ -4,7 +4,7 @@
  *
  *   =NAME   a variable, or all            ?NAME   the program of that name on PATH
  *   *PATH   a folder's listing    >PATH   a link's text        !PATH   a folder's true path
- *   #N      where a base lies     #.      the working folder
+ *   #N      where a base lies     #.      the working folder   %PATH   a file's mode
  *
  * A PATH is absolute, or "./" and a relative one, or "@N/" and one under base N.
  */

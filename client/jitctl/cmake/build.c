@@ -135,7 +135,7 @@ static int publish(struct job *job, struct jitd_claim *claim)
 {
 	struct cmake_build *build = job->build;
 	const struct bytes tree = text_bytes(&build->own_tree);
-	struct evidence evidence = { &job->folders, .ignores_clock = true };
+	struct evidence evidence = { &job->folders, .ignores_clock = true, .minds_modes = true };
 	struct obstacle obstacle;
 	const int result = evidence_gather(&evidence, &job->traced, claim, &obstacle);
 
