@@ -113,21 +113,27 @@ static bool fits(const char *root, const struct record *record, const json_t *ol
 	struct path path;
 	struct stat info;
 
-	if (!place_in(root, record->name, &path) || lstat(path.text, &info) < 0 ||
+	if (!path_format(&path, "%s/%s", root, record->name) || lstat(path.text, &info) < 0 ||
+	    !place_in(root, record->name, &path) ||
 	    S_ISDIR(info.st_mode) == S_ISDIR(record->mode) || json_object_get(old, record->name))
 		return true;
 	errno = EEXIST;
 	return false;
 }
 
-static bool move_record(const char *stage, const char *root, const struct record *record)
+/* `moved` is the last folder that went as a whole. */
+static bool move_record(const char *stage, const char *root, const struct record *record,
+			struct path *moved)
 {
 	struct path from, to;
 
+	if (*moved->text && bytes_start_with(bytes_of(record->name), moved->text))
+		return true;
 	if (!path_format(&from, "%s/%s", stage, record->name) || !place_in(root, record->name, &to))
 		return false;
-	return S_ISDIR(record->mode) ? mkdir(to.text, record->mode | 0700) == 0 || errno == EEXIST
-				     : rename(from.text, to.text) == 0;
+	if (S_ISDIR(record->mode) && access(to.text, F_OK) == 0)
+		return true;
+	return rename(from.text, to.text) == 0 && path_format(moved, "%s/", record->name);
 }
 
 /* The last come first, so that a folder is empty by its turn. */
@@ -153,7 +159,7 @@ static const char *replace(struct bytes tree, const char *stage, const char *roo
 	struct record record;
 	struct bytes rest = tree;
 	const char *failed = NULL;
-	struct path path;
+	struct path path, moved = { "" };
 
 	for (struct bytes names = old_list, name; bytes_split(&names, '\0', &name);)
 		json_object_setn_new_nocheck(old, name.data, name.size, json_null());
@@ -169,10 +175,10 @@ static const char *replace(struct bytes tree, const char *stage, const char *roo
 		failed = LIST_NAME;
 	if (!failed) {
 		remove_old(root, old_list);
-		failed = move_record(stage, root, &own) ? NULL : LIST_NAME;
+		failed = move_record(stage, root, &own, &moved) ? NULL : LIST_NAME;
 	}
 	for (rest = tree; !failed && next_record(&rest, &record);)
-		failed = move_record(stage, root, &record) ? NULL : record.name;
+		failed = move_record(stage, root, &record, &moved) ? NULL : record.name;
 	for (rest = tree; !failed && next_record(&rest, &record);)
 		if (S_ISDIR(record.mode) && place_in(root, record.name, &path))
 			fchmodat(AT_FDCWD, path.text, record.mode & 07777, AT_SYMLINK_NOFOLLOW);
