@@ -288,8 +288,8 @@ START_TEST(another_release_is_served_by_itself)
 		ck_assert_str_eq(compare("nvrtc-opened", "h.cu", half, 1), "");
 		await_warm_headers();
 	}
-	/* 13.2 yields no precompiled header in a sanitized worker, and 12.4 has none. */
-	ck_assert_int_eq(daemon_stat("warm_uses"), _i == 1 || (_i == 0 && !IS_SANITIZED) ? 2 : 0);
+	/* 12.4 has no precompiled headers. */
+	ck_assert_int_eq(daemon_stat("warm_uses"), _i < 2 ? 2 : 0);
 	assert_exit(run("mkdir other && cp h.cu other && echo '#define N 9' >other/h.h"), 0);
 	REQUIRE(chdir("other") == 0);
 	ck_assert_str_eq(compare("nvrtc-opened", "h.cu", half, 1), "");
