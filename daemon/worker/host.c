@@ -5,6 +5,7 @@
 #include <link.h>
 #include <malloc.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -14,6 +15,7 @@
 #include "daemon/worker/files.h"
 #include "daemon/worker/sandbox.h"
 #include "daemon/worker/serve.h"
+#include "daemon/worker/toolkit.h"
 #include "protocol/io.h"
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -41,6 +43,8 @@ static int begin_job(const struct job_request *job, struct error *err)
 		io_write_all(fd, bytes_of("500"));
 		close(fd);
 	}
+	if (toolkit.opens_temporary_files && *json_text(job->params, "scratch"))
+		setenv("TMPDIR", json_text(job->params, "scratch"), 1);
 	return sandbox_enter(json_text(job->params, "scratch"), err);
 }
 

@@ -196,9 +196,6 @@ static bool confine_calls(void)
 
 int sandbox_enter(const char *scratch, struct error *err)
 {
-	/* NVRTC 13.2 needs a temporary file for a precompiled header. */
-	if (*scratch)
-		setenv("TMPDIR", scratch, 1);
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || !confine_files(scratch) ||
 	    !confine_calls())
 		return FAIL(err, JITD_UNAVAILABLE, "cannot confine a worker: %s", strerror(errno));
