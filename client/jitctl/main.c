@@ -234,7 +234,7 @@ static bool take_setting(struct parse *parse, const char *word, const char *next
 		return false;
 
 	const bool is_known = options_find_flag(&set, (struct bytes){ word, strcspn(word, "=") },
-						&ref, &(struct error){ 0 }) == 0;
+						&ref, NULL) == 0;
 	const bool has_next = next && !strchr(word, '=') && *next != '-';
 
 	if (!is_known && parse->command->takes_kernel_options)

@@ -4,11 +4,9 @@
 /* A flag of one letter may have its value attached, as in -O3. */
 static bool find_attached(const struct option_set *set, struct bytes word, struct option_ref *ref)
 {
-	struct error unused;
-
 	return word.size > 2 && word.data[1] != '-' &&
 	       (word.data[1] < 'a' || (word.data[2] >= '0' && word.data[2] <= '9')) &&
-	       options_find_flag(set, (struct bytes){ word.data, 2 }, ref, &unused) == 0 &&
+	       options_find_flag(set, (struct bytes){ word.data, 2 }, ref, NULL) == 0 &&
 	       !option_is_boolean(ref->option);
 }
 
@@ -23,10 +21,9 @@ static int add_nested(struct option_set *set, struct option_ref ref, struct byte
 	for (struct bytes after = *rest, word, flag; bytes_split(&after, '\0', &word);
 	     *rest = after) {
 		struct option_ref next;
-		struct error unused;
 
 		if (!bytes_split(&word, '=', &flag) || !bytes_start_with(flag, "-") ||
-		    options_find_flag(set, flag, &next, &unused) < 0 || next.option != ref.option ||
+		    options_find_flag(set, flag, &next, NULL) < 0 || next.option != ref.option ||
 		    (!word.size && !bytes_split(&after, '\0', &word)))
 			break;
 		text_format(&all, " %.*s", BYTES_ARGS(word));
@@ -60,10 +57,10 @@ int options_add_flag(struct option_set *set, struct bytes word, struct bytes *re
 	while (flag.size < word.size && word.data[flag.size] != '=' && word.data[flag.size] != ' ')
 		flag.size++;
 
-	const bool is_attached = options_find_flag(set, flag, &ref, err) < 0;
+	const bool is_attached = options_find_flag(set, flag, &ref, NULL) < 0;
 
 	if (is_attached && !find_attached(set, word, &ref))
-		return -1;
+		return options_find_flag(set, flag, &ref, err);
 	*option = ref.option;
 	if (is_attached)
 		return options_add(set, ref, bytes_after(word, 2), err);

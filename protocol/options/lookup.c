@@ -121,6 +121,8 @@ static int refuse(const struct option_set *set, struct search *search, struct by
 {
 	struct option_ref unused;
 
+	if (!err)
+		return -1;
 	search->suggesting = true;
 	search->best_distance = SIZE_MAX;
 	find(set, search, &unused);

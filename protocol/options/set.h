@@ -53,7 +53,10 @@ unsigned options_number(const struct option_set *set, const struct option_family
 const char *options_next(const struct option_set *set, const struct option_family *family,
 			 const char *name, size_t *at);
 
-/* lookup.c: these fail with the nearest known name. A flag comes with its dashes. */
+/*
+ * lookup.c: these fail with the nearest known name, which is slow to find; `err` may be NULL. A
+ * flag comes with its dashes.
+ */
 int options_find_name(const struct option_set *set, struct bytes name, struct option_ref *out,
 		      struct error *err);
 int options_find_flag(const struct option_set *set, struct bytes flag, struct option_ref *out,

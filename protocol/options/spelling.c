@@ -49,7 +49,6 @@ static bool continues(const struct option_set *set, const struct option_info *op
 		      struct bytes rest)
 {
 	struct option_ref ref;
-	struct error unused;
 	struct bytes item;
 
 	if ((option->type != OPTION_BLOCK && !option_has_commas(option)) ||
@@ -58,7 +57,7 @@ static bool continues(const struct option_set *set, const struct option_info *op
 		return false;
 	if (option->type == OPTION_BLOCK)
 		return item.data[0] >= '0' && item.data[0] <= '9';
-	return options_find_name(set, item, &ref, &unused) < 0;
+	return options_find_name(set, item, &ref, NULL) < 0;
 }
 
 /* Reads one "name" or "name=value". `item` is scratch space. */

@@ -20,7 +20,7 @@ static int add_define(struct option_set *set, const char *define, json_t *others
 
 	if (!equals || !name.size || !is_utf8(bytes_of(define)))
 		return FAIL(err, JITD_INVALID, "-D takes NAME=VALUE in UTF-8, not '%s'", define);
-	if (options_find_name(set, name, &ref, err) == 0)
+	if (options_find_name(set, name, &ref, NULL) == 0)
 		add_variable_name(ref.option->name, &real);
 
 	const bool is_setting = bytes_are(name, text_string(&real));
