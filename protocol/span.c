@@ -1,5 +1,7 @@
 #include "protocol/span.h"
 
+#include <emmintrin.h>
+
 /* Takes `c`, after any white space. */
 static bool take(struct bytes *rest, char c)
 {
@@ -109,23 +111,61 @@ struct bytes span_unquote(struct bytes value)
 	return (struct bytes){ value.data + 1, value.size - 2 };
 }
 
-/* jansson takes ten times as long, so it gets only what has other escapes than those of plain text.
+enum {
+	BLOCK = 32,
+	LONG_VALUE = 512,
+	SOURCE_DEPTH = 6 /* that of a link's input's header in Base64 */
+};
+
+static const char meanings[256] = {
+	['n'] = '\n', ['t'] = '\t', ['r'] = '\r', ['"'] = '"', ['\\'] = '\\', ['/'] = '/'
+};
+
+static uint64_t backslashes_in(const char *block)
+{
+	const __m128i *halves = (const __m128i *)block;
+	const __m128i sign = _mm_set1_epi8('\\');
+
+	return (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(halves), sign)) |
+	       (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(halves + 1), sign)) << 16;
+}
+
+/* jansson takes 30 times as long, so it gets only what has other escapes than those of plain text.
  */
 static bool add_unescaped(struct bytes rest, struct text *out)
 {
-	static const char meanings[256] = {
-		['n'] = '\n', ['t'] = '\t', ['r'] = '\r', ['"'] = '"', ['\\'] = '\\', ['/'] = '/'
-	};
 	const char *end = rest.data + rest.size;
+	const char *at = rest.data;
 	char *to = text_extend(out, rest.size);
 
-	for (const char *at = rest.data; to && at < end; at++, to++) {
+	if (!to)
+		return true;
+	/* A copy of fixed size takes too much, which the next one overwrites. */
+	while (end - at > 2 * BLOCK) {
+		size_t done = 0;
+
+		for (uint64_t signs = backslashes_in(at); signs; signs &= UINT64_MAX << done) {
+			const size_t sign = (size_t)__builtin_ctzll(signs);
+
+			memcpy(to, at + done, BLOCK);
+			to += sign - done;
+			if (!(*to++ = meanings[(unsigned char)at[sign + 1]]))
+				return false;
+			done = sign + 2;
+		}
+		if (done < BLOCK) {
+			memcpy(to, at + done, BLOCK);
+			to += BLOCK - done;
+			done = BLOCK;
+		}
+		at += done;
+	}
+	for (; at < end; at++, to++) {
 		*to = *at;
 		if (*at == '\\' && (++at == end || !(*to = meanings[(unsigned char)*at])))
 			return false;
 	}
-	if (to)
-		text_truncate(out, (size_t)(to - out->data));
+	text_truncate(out, (size_t)(to - out->data));
 	return true;
 }
 
@@ -134,6 +174,10 @@ bool span_string(struct bytes value, struct text *out)
 	const struct bytes plain = span_unquote(value);
 	const size_t before = out->size;
 
+	if (plain.size && !memchr(plain.data, '\\', plain.size)) {
+		text_add_bytes(out, plain);
+		return true;
+	}
 	if (plain.size && add_unescaped(plain, out))
 		return true;
 
@@ -162,4 +206,73 @@ json_t *span_parse(struct bytes value, json_error_t *error)
 {
 	return json_loadb(value.size ? value.data : "", value.size,
 			  JSON_DECODE_ANY | JSON_ALLOW_NUL, error);
+}
+
+static bool is_printable_ascii(struct bytes bytes)
+{
+	__m128i others = _mm_setzero_si128();
+
+	for (; bytes.size >= sizeof(others); bytes = bytes_after(bytes, sizeof(others)))
+		others |= _mm_cmplt_epi8(_mm_loadu_si128((const __m128i *)bytes.data),
+					 _mm_set1_epi8(' '));
+	while (bytes.size && (signed char)*bytes.data >= ' ')
+		bytes = bytes_after(bytes, 1);
+	return !bytes.size && !_mm_movemask_epi8(others);
+}
+
+/* NULL unless it is one string that needs none of jansson's checks. */
+static json_t *parse_plain_string(struct bytes value)
+{
+	const char *end = value.data + value.size;
+	struct text text = { 0 };
+	json_t *json = string_end(value.data, end) == end - 1 && is_printable_ascii(value) &&
+				       add_unescaped(span_unquote(value), &text) && !text.failed
+			       ? json_stringn_nocheck(text.data, text.size)
+			       : NULL;
+
+	text_fini(&text);
+	return json;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): `depth` ends it. */
+static json_t *parse_in_parts(struct bytes value, unsigned depth)
+{
+	if (value.size < LONG_VALUE || !depth)
+		return span_parse(value, NULL);
+
+	const bool is_object = *value.data == '{';
+	json_t *json = *value.data == '"' ? parse_plain_string(value) : NULL;
+
+	if (!is_object && *value.data != '[')
+		return json ? json : span_parse(value, NULL);
+
+	struct span_walk walk = span_walk(value, *value.data);
+
+	json = is_object ? json_object() : json_array();
+	for (struct bytes name = { 0 }, item; span_next(&walk, &name, &item);) {
+		json_t *part = parse_in_parts(item, depth - 1);
+
+		if (!is_object) {
+			walk.broken = json_array_append_new(json, part) < 0;
+			continue;
+		}
+
+		json_t *key =
+			name.size ? json_loadb(name.data - 1, name.size + 2, JSON_DECODE_ANY, NULL)
+				  : NULL;
+
+		walk.broken = json_object_set_new(json, json_string_value(key), part) < 0;
+		json_decref(key);
+	}
+	if (!walk.broken)
+		return json;
+	json_decref(json);
+	return NULL;
+}
+
+json_t *span_parse_sources(struct bytes value, json_error_t *error)
+{
+	json_t *json = value.size < LONG_VALUE ? NULL : parse_in_parts(value, SOURCE_DEPTH);
+
+	return json ? json : span_parse(value, error);
 }

@@ -1,5 +1,6 @@
 #include "protocol/text.h"
 
+#include <emmintrin.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,9 +52,14 @@ void text_add_number(struct text *text, uint64_t number)
 	char *end = digits + sizeof(digits);
 	char *start = end;
 
-	do
-		*--start = (char)('0' + number % 10);
-	while (number /= 10);
+	/* Two digits at a time halve the chain of divisions. */
+	do {
+		const unsigned pair = (unsigned)(number % 100);
+
+		*--start = (char)('0' + pair % 10);
+		*--start = (char)('0' + pair / 10);
+	} while (number /= 100);
+	start += *start == '0';
 	text_add_bytes(text, bytes_between(start, end));
 }
 
@@ -103,10 +109,35 @@ static size_t utf8_length(struct bytes bytes)
 	return length;
 }
 
+static bool is_plain(unsigned char c)
+{
+	return c >= ' ' && c < 0x80 && c != '"' && c != '\\';
+}
+
+/* How many bytes at the start are ASCII that JSON needs no escape for. */
+static size_t plain_length(struct bytes bytes)
+{
+	size_t length = 0;
+
+	for (; bytes.size - length >= sizeof(__m128i); length += sizeof(__m128i)) {
+		const __m128i block = _mm_loadu_si128((const __m128i *)(bytes.data + length));
+		/* As signed bytes, those above ASCII are below a space too. */
+		const int others = _mm_movemask_epi8(_mm_cmplt_epi8(block, _mm_set1_epi8(' ')) |
+						     _mm_cmpeq_epi8(block, _mm_set1_epi8('"')) |
+						     _mm_cmpeq_epi8(block, _mm_set1_epi8('\\')));
+
+		if (others)
+			return length + (size_t)__builtin_ctz((unsigned)others);
+	}
+	while (length < bytes.size && is_plain((unsigned char)bytes.data[length]))
+		length++;
+	return length;
+}
+
 bool is_utf8(struct bytes bytes)
 {
 	for (size_t length; bytes.size; bytes = bytes_after(bytes, length))
-		if (!(length = utf8_length(bytes)))
+		if (!(length = plain_length(bytes)) && !(length = utf8_length(bytes)))
 			return false;
 	return true;
 }
@@ -132,11 +163,11 @@ void text_add_json(struct text *text, struct bytes string)
 	size_t plain = 0;
 
 	text_add(text, "\"");
-	while (plain < string.size) {
+	while ((plain += plain_length(bytes_after(string, plain))) < string.size) {
 		unsigned char c = (unsigned char)string.data[plain];
 		size_t length = utf8_length(bytes_after(string, plain));
 
-		if (length && c >= ' ' && c != '"' && c != '\\') {
+		if (length > 1) {
 			plain += length;
 			continue;
 		}

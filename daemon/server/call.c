@@ -80,7 +80,7 @@ static void parse_params(struct chore *chore)
 	const struct bytes params = call->context.message->params;
 	json_error_t error;
 
-	if (!params.size || (call->params = span_parse(params, &error)))
+	if (!params.size || (call->params = span_parse_sources(params, &error)))
 		return;
 	call->parse_error = allocate(sizeof(error));
 	*call->parse_error = error;

@@ -69,7 +69,7 @@ static void take_bytes(struct chore *chore)
 	struct source *source = CONTAINER(chore, struct source, chore);
 
 	if (!source->json)
-		source->json = span_parse(source->carrier->result, NULL);
+		source->json = span_parse_sources(source->carrier->result, NULL);
 
 	const json_t *base64 = json_object_get(source->json, "base64");
 

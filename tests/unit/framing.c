@@ -121,9 +121,11 @@ START_TEST(any_bytes_become_valid_json)
 {
 	random_seed(2);
 	for (int round = 0; round < 5000; round++) {
-		struct bytes raw =
-			random_bytes(random_below(6),
-				     round % 2 ? NULL : "a\xC3\xA9\xE0\xED\xA0\x80\xF0\xF4\x90");
+		struct bytes raw = random_bytes(
+			random_below(round % 4 < 2 ? 6 : 50),
+			round % 4 == 1   ? NULL
+			: round % 4 == 3 ? "abcdefghijklmnopqrstuvwxyz \"\\\n\x7F\x1F\x80"
+					 : "a\xC3\xA9\xE0\xED\xA0\x80\xF0\xF4\x90");
 		json_t *exact = json_stringn(raw.data, raw.size);
 		struct text text = { 0 };
 
@@ -134,6 +136,76 @@ START_TEST(any_bytes_become_valid_json)
 		ck_assert_int_eq(is_utf8(raw), exact != NULL);
 		ck_assert_int_eq(json_equal(back, exact), exact != NULL);
 		json_decref(exact);
+		text_fini(&text);
+	}
+}
+END_TEST
+
+START_TEST(strings_are_read_as_jansson_reads_them)
+{
+	random_seed(3);
+	for (int round = 0; round < 5000; round++) {
+		const struct bytes raw = random_bytes(
+			random_below(300), round % 2   ? "\\\n\t\"/n"
+					   : round % 4 ? "abcdefghijklmnopqrstuvwxyz0123456789\n\\"
+						       : "abcdefghijklmnopqrstuvwxyz\n\1");
+		char *json =
+			json_dumps(keep_json(json_stringn(raw.data, raw.size)), JSON_ENCODE_ANY);
+		struct blob *exact = blob_copy(bytes_of(json));
+		struct text text = { 0 };
+
+		ck_assert(span_string(blob_bytes(exact), &text));
+		assert_same_bytes(text_bytes(&text), raw);
+		text_fini(&text);
+		blob_unref(exact);
+		free(json);
+	}
+}
+END_TEST
+
+START_TEST(long_json_is_parsed_or_refused_as_by_jansson)
+{
+	static const char changes[] = "\"\\{}[],: \t\x01\xC3u0";
+
+	random_seed(4);
+	for (int round = 0; round < 5000; round++) {
+		const struct bytes raw = random_bytes(400 + random_below(300),
+						      round % 8 ? "abcdefgh \n\"\\" : "abc\1");
+		json_t *sound = keep_json(json_pack("{s:s#, s:[{s:{s:s#}}, i], s:b}", "source",
+						    raw.data, (int)raw.size, "inputs", "headers",
+						    round % 3 ? "a\"\xC3\xA9.h" : "", raw.data,
+						    (int)raw.size, 7, "load", 1));
+		char *json = json_dumps(sound, 0);
+		const size_t size = strlen(json);
+
+		/* Most of the structure is at the two ends. */
+		if (round % 4)
+			json[round % 4 == 1   ? random_below(size)
+			     : round % 4 == 2 ? random_below(14)
+					      : size - 1 - random_below(30)] =
+				changes[random_below(sizeof(changes) - 1)];
+
+		json_t *ours = span_parse_sources(bytes_of(json), NULL);
+		json_t *theirs = span_parse(bytes_of(json), NULL);
+
+		ck_assert_msg(ours ? json_equal(ours, theirs) : !theirs, "differs on %s", json);
+		ck_assert(ours || round % 4);
+		json_decref(ours);
+		json_decref(theirs);
+		free(json);
+	}
+}
+END_TEST
+
+START_TEST(numbers_are_written_as_printf_writes_them)
+{
+	for (uint64_t number = 0; number < UINT64_MAX / 2; number += number / 7 + 1) {
+		struct text text = { 0 };
+
+		text_add_number(&text, number);
+		text_add(&text, " ");
+		text_add_number(&text, ~number);
+		ck_assert_str_eq(text_string(&text), format("%lu %lu", number, ~number));
 		text_fini(&text);
 	}
 }
@@ -179,6 +251,9 @@ const char *add_tests(TCase *tests)
 	tcase_add_loop_test(tests, messages_survive_any_split, 0, 4);
 	tcase_add_test(tests, spans_agree_with_jansson);
 	tcase_add_test(tests, any_bytes_become_valid_json);
+	tcase_add_test(tests, strings_are_read_as_jansson_reads_them);
+	tcase_add_test(tests, long_json_is_parsed_or_refused_as_by_jansson);
+	tcase_add_test(tests, numbers_are_written_as_printf_writes_them);
 	tcase_add_test(tests, limits_hold_at_their_edge);
 	tcase_add_test(tests, targets_are_found_and_matched);
 	return NULL;
