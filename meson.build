@@ -106,10 +106,17 @@ nettle = dependency('nettle')
 libelf = dependency('libelf')
 threads = dependency('threads')
 cc.has_header('uthash.h', required: true)
+cc.has_header('xxhash.h', required: true)
 
 subdir('protocol')
 subdir('daemon')
 subdir('client')
+
+# Loading these two is a tenth of a hit in a program that starts for each call.
+quick_start = []
+foreach name : get_option('static_clients') ? ['jansson', 'nettle'] : []
+  quick_start += cc.find_library(name, static: true, required: false)
+endforeach
 
 libexec = get_option('libexecdir') / 'jitd'
 jitd = executable('jitd', jitd_sources, dependencies: daemon_core, install: true)
@@ -117,7 +124,7 @@ worker = executable('jitd-worker', worker_sources, dependencies: worker_dependen
                     link_args: worker_link_args, install: true, install_dir: libexec)
 loader = executable('jitd-loader', loader_sources, dependencies: [driver, tool_core],
                     install: true, install_dir: libexec)
-jitctl = executable('jitctl', jitctl_sources, dependencies: dropin_core, install: true)
+jitctl = executable('jitctl', jitctl_sources, dependencies: [quick_start, dropin_core], install: true)
 libjitd = shared_library('jitd', link_whole: client_library, dependencies: protocol,
                          link_args: '-Wl,--version-script=' + libjitd_map, link_depends: libjitd_map,
                          version: meson.project_version(), soversion: 0, install: true)
@@ -137,7 +144,7 @@ dropins = [
 
 foreach name : ['nvcc', 'ptxas']
   dropins += executable('jitd-' + name, 'client/dropin/tool/main.c', c_args: f'-DTOOL=@name@_tool',
-                        dependencies: dropin_core, install: true)
+                        dependencies: [quick_start, dropin_core], install: true)
 endforeach
 
 install_headers('include/jitd.h', 'include/jitd_cuda.h')

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "protocol/facts.h"
+#include "client/lib/survey.h"
 #include "protocol/places.h"
 
 struct answer {
@@ -44,48 +44,44 @@ static int give_digest(struct answer *answer, struct error *err)
 
 /* The process may have changed its folder since the call. Returns the length of what was put
  * before. */
-static size_t locate(const struct answer *answer, struct bytes json, struct text *path)
+static size_t locate(const struct answer *answer, struct bytes json, struct text *paths)
 {
-	text_truncate(path, 0);
+	const size_t start = paths->size;
+
 	if (!bytes_start_with(json, "\"/") && answer->working_folder) {
-		text_add(path, answer->working_folder);
-		text_add(path, "/");
+		text_add(paths, answer->working_folder);
+		text_add(paths, "/");
 	}
 
-	size_t added = path->size;
+	const size_t added = paths->size - start;
 
-	span_string(json, path);
+	span_string(json, paths);
+	text_truncate(paths, start + strlen(text_string(paths) + start));
 	return added;
 }
 
 static int give_facts(struct answer *answer, struct error *err)
 {
-	const bool with_digests =
-		bytes_are(span_member(answer->question->params, "digests"), "true");
+	struct survey survey = { .with_digests = bytes_are(
+					 span_member(answer->question->params, "digests"), "true"),
+				 .look = answer->job ? answer->job->look : NULL,
+				 .context = answer->job ? answer->job->look_context : NULL };
 	struct span_walk walk = span_walk(span_member(answer->question->params, "paths"), '[');
-	struct text path = { 0 };
+	struct text names = { 0 };
 
-	struct looker looker = { 0 };
-
-	text_add(&answer->line, "[");
-	for (struct bytes item; span_next(&walk, NULL, &item);) {
-		locate(answer, item, &path);
-
-		const struct fact fact =
-			answer->job && answer->job->look
-				? answer->job->look(answer->job->look_context, &looker,
-						    text_string(&path), with_digests)
-				: looker_fact_of(&looker, text_string(&path), with_digests);
-
-		text_add_comma(&answer->line);
-		fact_write(&fact, &answer->line);
+	for (struct bytes item; span_next(&walk, NULL, &item); survey.count++) {
+		locate(answer, item, &names);
+		text_add_bytes(&names, (struct bytes){ "", 1 });
 	}
+
+	const int result = names.failed ? FAIL_NO_MEMORY(err) : 0;
+
+	survey.names = text_bytes(&names);
+	text_add(&answer->line, "[");
+	if (result == 0)
+		survey_write(&survey, &answer->line);
 	text_add(&answer->line, "]");
-	looker_fini(&looker);
-
-	int result = path.failed ? FAIL_NO_MEMORY(err) : 0;
-
-	text_fini(&path);
+	text_fini(&names);
 	return result;
 }
 

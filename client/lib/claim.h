@@ -1,9 +1,9 @@
 /* A client-run job: its request, and the answer to the daemon's `run`. */
 #pragma once
 
+#include "client/lib/survey.h"
 #include "client/lib/wire.h"
 #include "include/jitd.h"
-#include "protocol/facts.h"
 
 /* How often a holder that has asked for a lease shows that it is alive. */
 enum {
@@ -19,8 +19,7 @@ struct client_job {
 	int (*run)(struct jitd_claim *claim, void *context);
 	void *context;
 	/* What is true of a name. If NULL, names are paths. */
-	struct fact (*look)(void *context, struct looker *looker, const char *name,
-			    bool with_digest);
+	look_function *look;
 	void *look_context;
 };
 

@@ -119,7 +119,8 @@ static int start_and_connect(const char *path, struct error *err)
 
 	path_format(&lock_path, "%.*s", BYTES_ARGS(path_folder(path)));
 
-	int lock = io_make_folder(lock_path.text) == 0 && path_format(&lock_path, "%s.lock", path)
+	int lock = io_make_folder(lock_path.text, 0700) == 0 &&
+				   path_format(&lock_path, "%s.lock", path)
 			   ? open(lock_path.text, O_RDWR | O_CREAT | O_CLOEXEC, 0600)
 			   : -1;
 	int fd = DIAL_LATER;

@@ -24,7 +24,7 @@ enum {
 	MAX_LOSSES = 3,
 	FIRST_PAUSE = 4, /* calls */
 	LONG_PAUSE = 1000,
-	SPIN_US = 100, /* a hit comes back sooner than a sleeping core wakes up */
+	SPIN_US = 200, /* a hit comes back sooner than a sleeping core wakes up */
 	/* The daemon stays awake about as long as a fingerprint of this size takes. */
 	KNOCK_UP_TO = 1024 * 1024,
 };
@@ -380,7 +380,7 @@ static void spin(struct session *session)
 		spent = clock_us() - start + 1;
 	}
 	/* A yield to a compiler costs its whole time slice. */
-	session->spin_pause = spent > 5 * SPIN_US ? LONG_PAUSE : 0;
+	session->spin_pause = spent > 3 * SPIN_US ? LONG_PAUSE : 0;
 }
 
 void session_finish(struct session *session, uint64_t deadline)

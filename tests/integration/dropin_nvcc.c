@@ -237,10 +237,18 @@ START_TEST(a_swapped_link_to_system_headers_is_seen)
 	put("k.cu", "#include <n.h>\n__device__ int n = N;\n");
 	put("1/n.h", "#define N 1\n");
 	put("2/n.h", "#define N 2\n");
-	for (int i = 1; i <= 2; i++)
-		ck_assert(!compare_and_hit(format("ln -sfn %d current-release; $NVCC -ptx k.cu "
-						  "-isystem ~/current-release; cat k.ptx",
-						  i)));
+	/* The last is under no folder of the call, so its files are named by their true paths. */
+	const char *line =
+		_i ? "CPLUS_INCLUDE_PATH=$HOME/current-release $NVCC -ptx k.cu; cat k.ptx"
+		   : "$NVCC -ptx k.cu -isystem ~/current-release; cat k.ptx";
+
+	assert_exit(run("mkdir work; mv k.cu work"), 0);
+	for (int i = 0; i < 4; i++)
+		ck_assert_int_eq(compare_and_hit(format("ln -sfn %d current-release; cd work; %s",
+							1 + i % 2, line)),
+				 i >= 2);
+	put("2/n.h", "#define N 3\n");
+	ck_assert(!compare_and_hit(format("cd work; %s", line)));
 }
 END_TEST
 
@@ -258,8 +266,8 @@ START_TEST(a_hit_checks_every_file_that_the_tools_open)
 		run("strace -f -z -o trace -e trace=open,openat,execve nvcc -c k.cu; %s >theirs",
 		    opened),
 		0);
-	assert_exit(run("jitd-nvcc -c k.cu && strace -z -y -o trace -e trace=%%%%stat jitd-nvcc -c "
-			"k.cu"),
+	assert_exit(run("jitd-nvcc -c k.cu && strace -ff -z -y -o thread -e trace=%%%%stat "
+			"jitd-nvcc -c k.cu && cat thread.* >trace"),
 		    0);
 	ck_assert_int_eq(daemon_stat("hits"), 1);
 	assert_exit(
@@ -378,7 +386,7 @@ const char *add_tests(TCase *tests)
 			    COUNT(trees));
 	tcase_add_test(tests, an_absolute_include_does_not_move_with_the_tree);
 	tcase_add_test(tests, the_tools_and_their_environment_are_in_the_key);
-	tcase_add_test(tests, a_swapped_link_to_system_headers_is_seen);
+	tcase_add_loop_test(tests, a_swapped_link_to_system_headers_is_seen, 0, 2);
 	tcase_add_test(tests, a_hit_checks_every_file_that_the_tools_open);
 	tcase_add_loop_test(tests, eight_calls_compile_once_and_survive_the_first, 0, 3);
 	tcase_add_test(tests, a_signal_ends_the_tool_and_leaves_no_files);

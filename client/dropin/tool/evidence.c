@@ -65,6 +65,46 @@ static const char *name_of(struct evidence *evidence, const char *sign, const ch
 	return text_string(&evidence->name);
 }
 
+static bool has_base(const struct evidence *evidence, const char *path)
+{
+	return folders_base_of(evidence->folders, bytes_of(path)) != BASE_NONE;
+}
+
+/*
+ * gcc asks for a system header's true path and then uses both, which would double a hit's work.
+ * From then on, what lies in that folder is named by the true path alone.
+ */
+static void take_alias(struct evidence *evidence, const char *path)
+{
+	struct path folder;
+	struct path real;
+	struct path name;
+
+	if (*path != '/' || has_base(evidence, path) ||
+	    !path_format(&folder, "%.*s", BYTES_ARGS(path_folder(path))) ||
+	    json_object_get(evidence->aliases, folder.text) || !realpath(folder.text, real.text) ||
+	    !path_format(&name, "%s/", real.text))
+		return;
+	real = name;
+	if (strcmp(real.text, folder.text) == 0 || strcmp(real.text, "//") == 0 ||
+	    has_base(evidence, real.text) || !path_format(&name, "~%s%s", folder.text, real.text)) {
+		json_object_set_new_nocheck(evidence->aliases, folder.text, json_null());
+		return;
+	}
+	add_fact(evidence, name.text, &(struct fact){ FACT_FOLDER });
+	json_object_set_new_nocheck(evidence->aliases, folder.text, json_string_nocheck(real.text));
+}
+
+static const char *without_alias(const struct evidence *evidence, const char *path,
+				 struct path *room)
+{
+	const struct bytes folder = path_folder(path);
+	const char *real =
+		json_string_value(json_object_getn(evidence->aliases, folder.data, folder.size));
+
+	return real && path_format(room, "%s%s", real, path + folder.size) ? room->text : path;
+}
+
 static void take_variable(struct evidence *evidence, struct bytes name)
 {
 	struct path whole;
@@ -191,12 +231,14 @@ static void take_nothing(struct evidence *evidence, const char *path)
 {
 	const size_t size = fact_missing_folder(path);
 	struct path folder;
+	struct path room;
 
 	path_format(&folder, "%.*s/", (int)size, path);
 	if (size && folders_base_of(evidence->folders, bytes_of(folder.text)) ==
 			    folders_base_of(evidence->folders, bytes_of(path)))
 		path = folder.text;
-	add_fact(evidence, name_of(evidence, "", path), &(struct fact){ FACT_NOTHING });
+	add_fact(evidence, name_of(evidence, "", without_alias(evidence, path, &room)),
+		 &(struct fact){ FACT_NOTHING });
 }
 
 /* Every caller has a working folder, and one for its outputs. */
@@ -209,12 +251,29 @@ static bool is_callers_folder(const struct evidence *evidence, const struct trac
 		same_folder(bytes_of(path), path_folder(evidence->outputs[0])));
 }
 
+static void take_present(struct evidence *evidence, const struct trace_event *event)
+{
+	const mode_t mode = event->found.st_mode;
+	const char *path = event->text;
+	struct path room;
+
+	if (event->kind == TRACE_RESOLVE && S_ISREG(mode))
+		take_alias(evidence, path);
+	if (add_fact(evidence, name_of(evidence, "", without_alias(evidence, path, &room)), NULL) &&
+	    S_ISREG(mode) && event->kind != TRACE_PROGRAM)
+		text_add_bytes(&evidence->files, (struct bytes){ path, strlen(path) + 1 });
+	if (evidence->minds_modes && has_base(evidence, path))
+		evidence_add(evidence, name_of(evidence, "%", path));
+	if (event->kind == TRACE_RESOLVE && S_ISDIR(mode) && realpath(path, room.text) &&
+	    strcmp(room.text, path) != 0)
+		evidence_add(evidence, name_of(evidence, "!", path));
+}
+
 static int take_path(struct evidence *evidence, const struct trace *trace,
 		     const struct trace_event *event, struct obstacle *obstacle)
 {
 	const mode_t mode = event->found.st_mode;
 	const char *path = event->text;
-	struct path real;
 
 	if (is_ambient(path) || is_output(evidence, path))
 		return 0;
@@ -224,30 +283,24 @@ static int take_path(struct evidence *evidence, const struct trace *trace,
 	    (mode && !S_ISREG(mode) && !S_ISDIR(mode) && !S_ISLNK(mode)))
 		return OBSTRUCT(obstacle, BYPASS_EFFECT, "the tool %s %s",
 				event->kind == TRACE_WRITE ? "wrote" : "used", path);
+	/* In what the tool printed, that part of this path would be taken for the base. */
+	evidence->pinned |= bases_in(evidence->folders, bytes_of(path + 1));
+	/* A search has looked at a program before it runs, and passes over what cannot run. */
+	if (event->kind == TRACE_PROGRAM)
+		take_program(evidence, path);
+	else if (!mode || mode & 0111)
+		take_search(evidence, path);
+	if (event->kind == TRACE_LINK || (event->kind == TRACE_LIST && mode))
+		evidence_add(evidence,
+			     name_of(evidence, event->kind == TRACE_LINK ? ">" : "*", path));
+	else if (!mode)
+		take_nothing(evidence, path);
+	else if (S_ISREG(mode) || !is_callers_folder(evidence, trace, path))
+		take_present(evidence, event);
+	/* Last, so that it also shows an edit that came just before the fact was taken. */
 	if (!(evidence->hashed && strcmp(path, evidence->hashed) == 0) &&
 	    !is_unchanged(event, event->kind != TRACE_LINK))
 		return OBSTRUCT(obstacle, BYPASS_CHANGED, "%s changed while the tool ran", path);
-	/* In what the tool printed, that part of this path would be taken for the base. */
-	evidence->pinned |= bases_in(evidence->folders, bytes_of(path + 1));
-	take_search(evidence, path);
-	if (event->kind == TRACE_PROGRAM)
-		take_program(evidence, path);
-	if (event->kind == TRACE_LINK || (event->kind == TRACE_LIST && mode)) {
-		evidence_add(evidence,
-			     name_of(evidence, event->kind == TRACE_LINK ? ">" : "*", path));
-	} else if (!mode) {
-		take_nothing(evidence, path);
-	} else if (S_ISREG(mode) || !is_callers_folder(evidence, trace, path)) {
-		if (add_fact(evidence, name_of(evidence, "", path), NULL) && S_ISREG(mode) &&
-		    event->kind != TRACE_PROGRAM)
-			text_add_bytes(&evidence->files, (struct bytes){ path, strlen(path) + 1 });
-		if (evidence->minds_modes &&
-		    folders_base_of(evidence->folders, bytes_of(path)) != BASE_NONE)
-			evidence_add(evidence, name_of(evidence, "%", path));
-		if (event->kind == TRACE_RESOLVE && S_ISDIR(mode) && realpath(path, real.text) &&
-		    strcmp(real.text, path) != 0)
-			evidence_add(evidence, name_of(evidence, "!", path));
-	}
 	return 0;
 }
 
@@ -281,6 +334,7 @@ int evidence_gather(struct evidence *evidence, const struct traced *traced,
 
 	evidence->claim = claim;
 	evidence->names = json_object();
+	evidence->aliases = json_object();
 	for (const struct trace_event *event = NULL; (event = traced_next(traced, event));)
 		if (take(evidence, traced->trace, event, obstacle) < 0)
 			return -1;
@@ -298,6 +352,7 @@ int evidence_gather(struct evidence *evidence, const struct traced *traced,
 void evidence_fini(struct evidence *evidence)
 {
 	json_decref(evidence->names);
+	json_decref(evidence->aliases);
 	text_fini(&evidence->files);
 	text_fini(&evidence->name);
 }

@@ -14,6 +14,7 @@ struct evidence {
 
 	struct jitd_claim *claim;
 	json_t *names;
+	json_t *aliases;   /* the true path of each folder that has another, or null */
 	pins pinned;       /* the bases that hold a program, or that a variable mentions */
 	struct text files; /* the regular files that were read, each with a NUL */
 	struct text name;

@@ -1,6 +1,7 @@
 #include "client/dropin/tool/names.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -122,6 +123,32 @@ static struct fact look_at_true_path(const struct folders *folders, const char *
 	return fact;
 }
 
+static bool identify_folder(const char *path, struct statx *out)
+{
+	return statx(AT_FDCWD, path, 0, STATX_INO | STATX_MNT_ID, out) == 0;
+}
+
+/* A true path has no double slash. Another mount of a folder may have other files mounted in it. */
+static struct fact look_at_alias(const char *both)
+{
+	const char *split = NULL;
+	struct statx alias = { 0 };
+	struct statx real = { 0 };
+	struct path folder;
+
+	for (const char *at = both; (at = strstr(at, "//")); at++)
+		split = at + 1;
+
+	const bool is_same = split && path_format(&folder, "%.*s", (int)(split - both), both) &&
+			     identify_folder(folder.text, &alias) &&
+			     identify_folder(split, &real) && alias.stx_ino == real.stx_ino &&
+			     alias.stx_mnt_id == real.stx_mnt_id &&
+			     alias.stx_dev_major == real.stx_dev_major &&
+			     alias.stx_dev_minor == real.stx_dev_minor;
+
+	return (struct fact){ is_same ? FACT_FOLDER : FACT_NOTHING };
+}
+
 bool names_ignore_variable(struct bytes name)
 {
 	static const char *const ignored[] = {
@@ -160,7 +187,7 @@ void names_describe(const struct folders *folders, struct text *out)
 	text_add(
 		out,
 		",\"names\":{\"%\":\"mode of \",\"=\":\"$\",\"?\":\"on PATH: \",\"*\":\"listing of "
-		"\",\"#\":\"place of folder \"");
+		"\",\"#\":\"place of folder \",\"~\":\"the link \"");
 	for (unsigned i = 0; i < folders->count; i++) {
 		if (folders->all[i].base != i)
 			continue;
@@ -195,6 +222,8 @@ struct fact names_look(void *folders, struct looker *looker, const char *name, b
 		return look_at_mode(path_of(folders, name + 1, &room));
 	case '!':
 		return look_at_true_path(folders, path_of(folders, name + 1, &room));
+	case '~':
+		return look_at_alias(name + 1);
 	case '>':
 		size = readlink(path_of(folders, name + 1, &room), found.text, PATH_MAX - 1);
 		found.text[size > 0 ? size : 0] = '\0';

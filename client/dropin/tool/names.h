@@ -5,6 +5,7 @@
  *   =NAME   a variable, or all            ?NAME   the program of that name on PATH
  *   *PATH   a folder's listing    >PATH   a link's text        !PATH   a folder's true path
  *   #N      where a base lies     #.      the working folder   %PATH   a file's mode
+ *   ~PATH//TRUE   whether PATH is the folder /TRUE, whose files are then named only there
  *
  * A PATH is absolute, or "./" and a relative one, or "@N/" and one under base N.
  */
