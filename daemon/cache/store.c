@@ -7,9 +7,16 @@
 #include "daemon/log.h"
 #include "daemon/settings.h"
 
+enum {
+	GATHER_MS = 1,
+	READ_US = 100
+};
+
 static struct database *database;
 static uv_thread_t thread;
 static uv_async_t signal_done;
+static uv_timer_t gather_timer;
+static bool has_just_missed;
 
 static uv_mutex_t lock; /* guards the rest */
 static uv_cond_t signal_posted;
@@ -112,11 +119,18 @@ static void on_done(uv_async_t *handle)
 	uv_mutex_unlock(&lock);
 	DL_FOREACH_SAFE(batch, op, next) {
 		op->done = true;
+		if (op->kind == STORE_GET)
+			has_just_missed = !op->blob;
 		if (op->task)
 			task_wake(op->task);
 		else
 			store_release(op);
 	}
+}
+
+bool store_has_just_missed(void)
+{
+	return has_just_missed;
 }
 
 int store_start(const char *folder, void (*importer)(uid_t user), struct error *err)
@@ -146,6 +160,13 @@ void store_stop(void)
 	shelf_close();
 }
 
+static void on_gathered(uv_timer_t *timer)
+{
+	uv_timer_stop(timer);
+	uv_cond_signal(&signal_posted);
+}
+
+/* What nobody waits for wakes the thread later, after the reply and together with what follows. */
 struct store_op *store_post(struct store_op op)
 {
 	struct store_op *copy = allocate(sizeof(*copy));
@@ -154,7 +175,12 @@ struct store_op *store_post(struct store_op op)
 	uv_mutex_lock(&lock);
 	DL_APPEND(posted, copy);
 	uv_mutex_unlock(&lock);
-	uv_cond_signal(&signal_posted);
+	if (op.task)
+		uv_cond_signal(&signal_posted);
+	else
+		timer_repeat(&gather_timer, on_gathered, GATHER_MS);
+	if (op.kind == STORE_GET)
+		loop_stay_awake(READ_US);
 	return copy;
 }
 

@@ -12,7 +12,8 @@
 
 enum {
 	LARGEST_VALUE = 256 << 20,
-	PROBE_MS = 5000
+	PROBE_MS = 5000,
+	NEAR_US = 200 /* a server close by answers sooner than a sleeping core wakes up */
 };
 
 static struct address address;
@@ -245,6 +246,7 @@ static struct farm_op *ask_value(struct farm_op *op)
 
 struct farm_op *farm_get(const struct farm_key *key, struct task *waiter)
 {
+	loop_stay_awake(NEAR_US);
 	return ask_value(op_new(key, waiter, finish_reading));
 }
 
@@ -264,6 +266,7 @@ struct farm_op *farm_get_set(const struct digest *key, size_t member_size, struc
 {
 	struct farm_op *op = op_new(&(struct farm_key){ FARM_NONE, *key }, waiter, finish_reading);
 
+	loop_stay_awake(NEAR_US);
 	op->member_size = member_size;
 	op->replies = LINK_SEND(&server, on_members, op, W("ZRANGE"), W(name_of('m', key).text),
 				W("0"), W("63"), W("REV"));

@@ -43,7 +43,7 @@ void reply_begin(struct call *call, bool ok, enum origin origin)
 	counters.disk_hits += origin == FROM_DISK;
 	counters.joined += origin == FROM_JOINED;
 	counters.misses += origin == FROM_RUN;
-	if (origin == FROM_MEMORY)
+	if (origin <= FROM_FARM)
 		expect_next_hit();
 	text_add(&call->reply, ok ? "{\"ok\":true" : "{\"ok\":false");
 	reply_write_origin(&call->reply, origin);
