@@ -86,3 +86,5 @@ void bench_farm_away(const struct bench *bench);
 void bench_tvm(const struct bench *bench);
 void bench_entries(const struct bench *bench);
 void bench_busy(const struct bench *bench);
+void bench_interfaces(const struct bench *bench);
+void bench_tenfold(const struct bench *bench);

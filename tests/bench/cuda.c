@@ -63,11 +63,12 @@ static void time_first_compiles(const struct bench *bench, const char *name)
 
 void bench_cuda(const struct bench *bench)
 {
-	static const char *const names[] = { "saxpy.cu", "softmax.cu", "sort.cu", "gemm.cu" };
+	static const char *const names[] = { "softmax.cu", "sort.cu", "gemm.cu", "attention.cu",
+					     "spectrum.cu" };
 
 	printf("%-43s %9s %9s\n", "", "jitctl ms", "NVRTC ms");
 	for (size_t n = 0; n < COUNT(names); n++) {
-		const bool has_target = n == 1 || n == 2;
+		const bool has_target = !cutlass_flag(names[n]);
 		struct samples ours[2] = { 0 };
 		struct samples theirs[2] = { 0 };
 
@@ -91,7 +92,8 @@ void bench_cuda(const struct bench *bench)
 
 void bench_cuda_hit(const struct bench *bench)
 {
-	static const char *const names[] = { "saxpy.cu", "sort.cu", "gemm.cu" };
+	static const char *const names[] = { "saxpy.cu", "sort.cu", "gemm.cu", "attention.cu",
+					     "spectrum.cu" };
 
 	setenv("CCACHE_DIR", format("%s/ccache", getenv("HOME")), 1);
 	for (size_t n = 0; n < COUNT(names); n++)
@@ -118,12 +120,12 @@ void bench_cuda_hit(const struct bench *bench)
 			if (i == 0)
 				await_warm_headers();
 		}
-		print_row(names[n], "hit", &ours, &theirs, n == 2 ? 3 : 0);
+		print_row(names[n], "hit", &ours, &theirs, n ? 3 : 0);
 	}
-	REQUIRE(daemon_stat("hits") == 120);
+	REQUIRE(daemon_stat("hits") == 200);
 	REQUIRE(strcmp(run("ccache --print-stats | awk '$1 == \"direct_cache_hit\" { print $2 }'")
 			       .out,
-		       "120\n") == 0);
+		       "200\n") == 0);
 	printf("%s", run("ccache --version | head -1").out);
 }
 

@@ -91,7 +91,8 @@ void time_nvcc(const struct bench *bench, const char *launcher, const char *name
 
 void bench_nvcc_hit(const struct bench *bench)
 {
-	static const char *const names[] = { "saxpy.cu", "sort.cu", "gemm.cu" };
+	static const char *const names[] = { "saxpy.cu", "sort.cu", "gemm.cu", "attention.cu",
+					     "spectrum.cu" };
 
 	setenv("CCACHE_DIR", format("%s/ccache-nvcc", getenv("HOME")), 1);
 	setenv("SCCACHE_DIR", format("%s/sccache", getenv("HOME")), 1);
@@ -113,7 +114,7 @@ void bench_nvcc_hit(const struct bench *bench)
 		print_row(names[n], "a hit, against ccache", &ours, &ccache, 2);
 		print_row(names[n], "a hit, against sccache", &ours, &sccache, 50);
 	}
-	REQUIRE(daemon_stat("hits") == 300);
+	REQUIRE(daemon_stat("hits") == 100 * COUNT(names));
 	printf("%s", run("ccache --version | head -1; sccache --version; sccache --stop-server | "
 			 "grep 'Cache hits  '")
 			     .out);
@@ -121,7 +122,7 @@ void bench_nvcc_hit(const struct bench *bench)
 
 void bench_nvcc_miss(const struct bench *bench)
 {
-	static const char *const names[] = { "saxpy.cu", "sort.cu", "gemm.cu" };
+	static const char *const names[] = { "sort.cu", "gemm.cu", "spectrum.cu" };
 
 	printf("%-43s %9s %9s\n", "", "jitd ms", "nvcc ms");
 	for (size_t n = 0; n < COUNT(names); n++) {
@@ -135,7 +136,7 @@ void bench_nvcc_miss(const struct bench *bench)
 			time_nvcc(bench, i % 2 ? NULL : "jitctl", names[n],
 				  i % 2 ? &theirs : &ours);
 		}
-		print_row(names[n], "a miss", &ours, &theirs, n ? 1 / 1.03 : 0);
+		print_row(names[n], "a miss", &ours, &theirs, 1 / 1.03);
 	}
 	REQUIRE(daemon_stat("disk_entries") == 42);
 }

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tests/bench/bench.h"
+#include "tests/bench/echo.h"
 
 enum {
 	PROBES = 200
@@ -75,33 +75,43 @@ void bench_entries(const struct bench *bench)
 	verdict_at_most(median(&start[1]) / 100000, 1);
 }
 
-/* A pause between the hits lets each meet a daemon that sleeps, as most do. */
-static double slow_hit(const struct bench *bench, const struct jitd_request *request)
-{
-	static struct samples samples;
+struct tails {
+	double hit, echo;
+};
 
-	samples.count = 0;
+/* A pause between the hits lets each meet a daemon that sleeps, as most do. */
+static struct tails time_tails(const struct bench *bench, const struct jitd_request *request,
+			       const struct echo *echo, const char *state)
+{
+	static struct samples hits, echoes;
+
+	hits.count = echoes.count = 0;
 	for (int i = 0; i < 2000; i++) {
 		const double start = now_us();
 
 		jitd_result_free(must_compile(bench, request, JITD_CACHE_HIT));
-		sample(&samples, start);
-		sleep_ms(2);
+		sample(&hits, start);
+		sleep_ms(1);
+		echo_time(echo, bytes_of(request->source), &echoes);
+		sleep_ms(1);
 	}
-	printf(" %7.0f", median(&samples));
-	return samples.values[samples.count * 99 / 100];
+	printf("medians, %s (us): a hit %.0f, a bare round trip %.0f\n", state, median(&hits),
+	       median(&echoes));
+	return (struct tails){ hits.values[hits.count * 99 / 100],
+			       echoes.values[echoes.count * 99 / 100] };
 }
 
 void bench_busy(const struct bench *bench)
 {
 	const struct jitd_request request =
 		ptx_request(bench, input_named(bench, "saxpy.ptx")->ptx.data);
+	struct echo echo = { .request = 1000, .reply = 4000 };
 	struct text lines = { 0 };
 
 	jitd_result_free(must_compile(bench, &request, JITD_CACHE_MISS));
-	printf("medians, idle and busy (us):");
+	echo_start(&echo);
 
-	const double idle = slow_hit(bench, &request);
+	const struct tails idle = time_tails(bench, &request, &echo, "idle");
 
 	for (unsigned i = 0; i < 400 * bench->cores; i++) {
 		text_add(&lines, "{");
@@ -115,10 +125,15 @@ void bench_busy(const struct bench *bench)
 	run("jitctl batch load >/dev/null 2>&1 & echo $! >load.pid");
 	EVENTUALLY(daemon_stat("queued") > 0);
 
-	const double busy = slow_hit(bench, &request);
+	const struct tails busy = time_tails(bench, &request, &echo, "busy");
 
 	REQUIRE(daemon_stat("queued") > 0);
 	run("kill $(cat load.pid)");
-	printf("\n99th percentiles:            %7.0f %7.0f", idle, busy);
-	verdict_at_most(busy / idle, 3);
+	echo_stop(&echo);
+	printf("99th percentiles (us)           idle    busy\na hit                        %7.0f "
+	       "%7.0f",
+	       idle.hit, busy.hit);
+	verdict_at_most(busy.hit / idle.hit, 3);
+	printf("the floor: a bare round trip %7.0f %7.0f", idle.echo, busy.echo);
+	verdict_at_most(busy.echo / idle.echo, 0);
 }

@@ -1,66 +1,16 @@
 /* What a hit costs. */
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "client/lib/request.h"
 #include "daemon/loader/driver.h"
-#include "protocol/digest.h"
-#include "protocol/io.h"
-#include "tests/bench/bench.h"
+#include "tests/bench/echo.h"
 
 enum {
 	ROUNDS = 20,
 	CALLS = 100,
 	LOADS = 300
 };
-
-/* Another process, which answers `request` bytes with `reply` bytes and does nothing else. */
-struct echo {
-	int fd;
-	pid_t pid;
-	size_t request, reply;
-	char *buffer;
-};
-
-static bool receive_all(int fd, char *buffer, size_t size)
-{
-	return recv(fd, buffer, size, MSG_WAITALL) == (ssize_t)size;
-}
-
-static void echo_start(struct echo *echo)
-{
-	int pair[2];
-
-	REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) == 0);
-	REQUIRE((echo->buffer = calloc(1, echo->request + echo->reply)) != NULL);
-	socket_widen(pair[1]);
-	echo->fd = pair[0];
-	echo->pid = fork();
-	close(pair[echo->pid != 0]);
-	if (echo->pid != 0)
-		return;
-	while (receive_all(pair[1], echo->buffer, echo->request))
-		io_write_all(pair[1], (struct bytes){ echo->buffer, echo->reply });
-	_exit(0);
-}
-
-static void echo_stop(struct echo *echo)
-{
-	close(echo->fd);
-	waitpid(echo->pid, NULL, 0);
-	free(echo->buffer);
-}
-
-static void time_floor(const struct echo *echo, struct bytes input, struct samples *samples)
-{
-	const double start = now_us();
-
-	*(struct digest *)echo->buffer = digest_of(input);
-	REQUIRE(io_write_all(echo->fd, (struct bytes){ echo->buffer, echo->request }) == 0);
-	REQUIRE(receive_all(echo->fd, echo->buffer, echo->reply));
-	sample(samples, start);
-}
 
 static void size_like_a_hit(const struct bench *bench, const struct jitd_request *request,
 			    struct echo *echo)
@@ -99,7 +49,7 @@ void bench_hit(const struct bench *bench)
 				sample(&ours, start);
 			}
 			for (int i = 0; i < CALLS; i++)
-				time_floor(&echo, input->ptx, &floor);
+				echo_time(&echo, input->ptx, &floor);
 		}
 		echo_stop(&echo);
 		printf("%-28s %9.1f %9.1f %9.1f %9.1f", input->name, (double)input->ptx.size / 1000,

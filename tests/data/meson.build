@@ -1,5 +1,6 @@
 test_data = []
-foreach name : ['saxpy.ptx', 'features.cu', 'gemm.cu', 'many.cu', 'saxpy.cu', 'softmax.cu', 'sort.cu']
+foreach name : ['saxpy.ptx', 'features.cu', 'gemm.cu', 'many.cu', 'saxpy.cu', 'softmax.cu', 'sort.cu',
+                'attention.cu', 'spectrum.cu']
   test_data += fs.copyfile(name)
 endforeach
 
