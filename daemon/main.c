@@ -134,10 +134,10 @@ static int make_places(const struct arguments *arguments, struct error *err)
 				     : place_user_cache(&cache_folder, err)) < 0)
 		return -1;
 	path_format(&folder, "%.*s", BYTES_ARGS(path_folder(socket_path.text)));
-	if (!environment("LISTEN_FDS") && io_make_folder(folder.text) < 0)
+	if (!environment("LISTEN_FDS") && io_make_folder(folder.text, 0700) < 0)
 		return FAIL(err, JITD_UNAVAILABLE, "cannot create %s: %s", folder.text,
 			    strerror(errno));
-	if (io_make_folder(cache_folder.text) < 0 || chdir(cache_folder.text) < 0)
+	if (io_make_folder(cache_folder.text, 0700) < 0 || chdir(cache_folder.text) < 0)
 		return FAIL(err, JITD_UNAVAILABLE, "cannot create %s: %s", cache_folder.text,
 			    strerror(errno));
 	return 0;

@@ -45,7 +45,7 @@ worker_dependencies = [sandbox, tool_core, cuda_headers, threads, dependency('li
 # Without relocations, 5 MB of the compiler's tables stay clean pages that all workers share.
 worker_link_args = [cuda['libnvptxcompiler_static.a'], '-lm', '-no-pie', '-Wl,--wrap=sysconf']
 # NVRTC must find the worker's own versions of these.
-foreach name : ['fopen', 'fopen64', '__xstat', '_IO_getc', 'getcwd', 'mkstemp', 'mmap', 'ctime']
+foreach name : ['fopen', 'fopen64', '__xstat', '_IO_getc', 'getc', 'getcwd', 'mkstemp', 'mmap', 'ctime']
   worker_link_args += '-Wl,--export-dynamic-symbol=' + name
 endforeach
 

@@ -65,29 +65,58 @@ struct fact fact_look(const char *path)
 	return stat(path, &info) == 0 ? from_stat(&info) : (struct fact){ 0 };
 }
 
-struct blob *fact_read(const char *path, size_t max_size, struct fact *out)
+/* Negative, with errno set, unless the path is a file. */
+static int open_file(const char *path, struct fact *out)
 {
-	struct blob *content = NULL;
 	struct stat info;
 
 	/* Merely opening a device or a pipe can have effects. */
 	*out = fact_look(path);
 	errno = ENOENT;
 	if (out->kind != FACT_FILE)
-		return NULL;
+		return -1;
 
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
 	*out = fd >= 0 && fstat(fd, &info) == 0 ? from_stat(&info) : (struct fact){ 0 };
-	if (out->kind == FACT_FILE && !(content = io_read_all(fd, max_size)))
-		out->kind = FACT_NOTHING;
-
-	int cause = errno;
-
-	if (fd >= 0)
+	if (fd >= 0 && out->kind != FACT_FILE) {
 		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+struct blob *fact_read(const char *path, size_t max_size, struct fact *out)
+{
+	const int fd = open_file(path, out);
+
+	if (fd < 0)
+		return NULL;
+
+	struct blob *content = io_read_all(fd, max_size);
+	const int cause = errno;
+
+	out->kind = content ? FACT_FILE : FACT_NOTHING;
+	close(fd);
 	errno = cause;
 	return content;
+}
+
+static bool hash_file(int fd, struct digest *out)
+{
+	char buffer[32 * 1024];
+	struct hasher hasher;
+	size_t total = 0;
+	ssize_t count = 0;
+
+	hasher_init(&hasher);
+	while (total <= LARGEST_FILE &&
+	       (count = TEMP_FAILURE_RETRY(read(fd, buffer, sizeof(buffer)))) > 0) {
+		sha256_update(&hasher.sha, (size_t)count, (const uint8_t *)buffer);
+		total += (size_t)count;
+	}
+	*out = hasher_finish(&hasher);
+	return count == 0;
 }
 
 static struct fact complete(struct fact fact, const char *path, bool with_digest)
@@ -95,13 +124,13 @@ static struct fact complete(struct fact fact, const char *path, bool with_digest
 	if (fact.kind != FACT_FILE || (!with_digest && fact.stamp.ctime))
 		return fact;
 
-	struct blob *content = fact_read(path, LARGEST_FILE, &fact);
+	const int fd = open_file(path, &fact);
 
-	if (content)
-		fact.digest = digest_of(blob_bytes(content));
-	fact.has_digest = content != NULL;
-	blob_unref(content);
-	return fact;
+	if (fd < 0)
+		return fact;
+	fact.has_digest = fact.stamp.size <= LARGEST_FILE && hash_file(fd, &fact.digest);
+	close(fd);
+	return fact.has_digest ? fact : (struct fact){ FACT_NOTHING };
 }
 
 struct fact fact_of(const char *path, bool with_digest)

@@ -83,7 +83,7 @@ int io_write_all(int fd, struct bytes bytes)
 	return 0;
 }
 
-int io_make_folder(const char *path)
+int io_make_folder(const char *path, mode_t mode)
 {
 	char prefix[PATH_MAX];
 	size_t size = strlen(path);
@@ -97,10 +97,18 @@ int io_make_folder(const char *path)
 			continue;
 		memcpy(prefix, path, end);
 		prefix[end] = '\0';
-		if (mkdir(prefix, 0700) < 0 && errno != EEXIST)
+		if (mkdir(prefix, mode) < 0 && errno != EEXIST)
 			return -1;
 	}
 	return 0;
+}
+
+bool io_make_scratch(char out[PATH_MAX])
+{
+	struct path path;
+
+	return path_format(&path, "%s/jitd-XXXXXX", temporary_folder()) && mkdtemp(path.text) &&
+	       realpath(path.text, out);
 }
 
 static int remove_one(const char *path, const struct stat *info, int kind, struct FTW *place)

@@ -1,7 +1,9 @@
 /* Blocking helpers for files, and the clock. */
 #pragma once
 
+#include <limits.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "protocol/bytes.h"
 
@@ -12,8 +14,10 @@ struct blob *io_read_all(int fd, size_t max_size);
 struct blob *io_read_file(const char *path, size_t max_size);
 int io_write_all(int fd, struct bytes bytes);
 
-/* Creates a folder and its missing parents, for the user alone. */
-int io_make_folder(const char *path);
+/* Creates a folder and its missing parents. */
+int io_make_folder(const char *path, mode_t mode);
+/* Creates a new temporary folder for the user alone, and gives its true path. */
+bool io_make_scratch(char out[PATH_MAX]);
 /* Removes a folder with all in it, and follows no link. */
 int io_remove_tree(const char *path);
 

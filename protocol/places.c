@@ -59,6 +59,11 @@ const char *environment(const char *name)
 	return value && *value ? value : NULL;
 }
 
+const char *temporary_folder(void)
+{
+	return environment("TMPDIR") ? environment("TMPDIR") : "/tmp";
+}
+
 /* The XDG specification says to ignore a relative path. */
 static bool xdg_path(struct path *out, const char *variable, const char *in_home, const char *name)
 {
@@ -100,11 +105,14 @@ bool place_program(const char *name, const char *installed, struct path *out)
 {
 	static const char anchor;
 	struct link_map *object;
-	struct path self;
+	struct path self = { "" };
 	Dl_info info;
 
+	/* A program that was installed anew since its start has no true path, but still a folder.
+	 */
 	if (!dladdr1(&anchor, &info, (void **)&object, RTLD_DL_LINKMAP) ||
-	    !realpath(object->l_name[0] ? object->l_name : "/proc/self/exe", self.text))
+	    (object->l_name[0] ? !realpath(object->l_name, self.text)
+			       : readlink("/proc/self/exe", self.text, sizeof(self.text) - 1) < 0))
 		return false;
 
 	struct bytes folder = path_folder(self.text);

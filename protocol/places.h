@@ -29,6 +29,7 @@ bool path_absolute(const char *path, struct path *out);
 
 /* An environment variable, or NULL if it is unset or empty. */
 const char *environment(const char *name);
+const char *temporary_folder(void);
 
 int place_user_cache(struct path *out, struct error *err);
 int place_user_socket(struct path *out, struct error *err);

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-#include <sysexits.h>
+
 #include <unistd.h>
 
 #include "client/lib/record.h"
@@ -250,13 +250,10 @@ static int run(const struct arguments *arguments, struct session *session, struc
 	free(session->record);
 	session->record = NULL;
 
-	FILE *file = strcmp(batch.path, "-") == 0 ? fdopen(dup(STDIN_FILENO), "r")
-						  : fopen(batch.path, "re");
+	FILE *file = open_input(batch.path, err);
 
-	if (!file) {
-		exit_status_override = EX_NOINPUT;
-		return FAIL(err, JITD_INVALID, "cannot read %s: %s", batch.path, strerror(errno));
-	}
+	if (!file)
+		return -1;
 
 	const int result = read_lines(&batch, file, err);
 

@@ -55,9 +55,7 @@ pid_t batch_tool_start(const struct batch_line *line, const char *socket)
 	if ((pid = fork()) != 0)
 		return pid;
 	closefrom(STDERR_FILENO + 1);
-	if (!path_format(&scratch, "%s/jitd-batch-XXXXXX",
-			 environment("TMPDIR") ? environment("TMPDIR") : "/tmp") ||
-	    !mkdtemp(scratch.text))
+	if (!io_make_scratch(scratch.text))
 		_exit(1);
 	/* The drop-in may become the real tool, and then cleans nothing up. */
 	if ((pid = fork()) == 0)

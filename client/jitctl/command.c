@@ -88,3 +88,17 @@ int write_output(const char *path, struct bytes bytes, struct error *err)
 		unlink(path);
 	return -1;
 }
+
+FILE *open_input(const char *path, struct error *err)
+{
+	static char buffer[128 * 1024];
+	FILE *file = strcmp(path, "-") == 0 ? fdopen(dup(STDIN_FILENO), "r") : fopen(path, "re");
+
+	if (!file) {
+		exit_status_override = EX_NOINPUT;
+		error_set(err, JITD_INVALID, "cannot read %s: %s", path, strerror(errno));
+		return NULL;
+	}
+	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
+	return file;
+}

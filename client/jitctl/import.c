@@ -1,8 +1,5 @@
 /* jitctl import */
-#include <errno.h>
 #include <sys/stat.h>
-#include <sysexits.h>
-#include <unistd.h>
 
 #include "client/jitctl/command.h"
 #include "protocol/bundle.h"
@@ -69,17 +66,15 @@ static int send_record(struct session *session, struct import *import,
 static int run(const struct arguments *arguments, struct session *session, struct error *err)
 {
 	const char *path = arguments->operand;
-	struct bundle bundle = { strcmp(path, "-") == 0 ? fdopen(dup(STDIN_FILENO), "r")
-							: fopen(path, "re") };
+	struct bundle bundle = { open_input(path, err) };
 	struct import import = { 0 };
 	struct bundle_record record;
-	struct stat info;
+	struct stat info = { 0 };
 	int status = 0;
 
-	if (!bundle.file || fstat(fileno(bundle.file), &info) < 0) {
-		exit_status_override = EX_NOINPUT;
-		return FAIL(err, JITD_INVALID, "cannot read %s: %s", path, strerror(errno));
-	}
+	if (!bundle.file)
+		return -1;
+	fstat(fileno(bundle.file), &info);
 	while (!import.has_failed && (status = bundle_read(&bundle, false, &record, err)) > 0) {
 		import.has_failed = send_record(session, &import, &record, bundle.count) < 0;
 		while (session->count >= (record.packed.size < LARGE_ENTRY ? MOST_OPEN : 2))

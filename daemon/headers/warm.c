@@ -52,7 +52,7 @@ const char *warm_folder(uid_t user)
 
 	path_format(&path, "%s/%u", folder.text, user);
 	if (access(path.text, F_OK) < 0)
-		io_make_folder(path.text);
+		io_make_folder(path.text, 0700);
 	return path.text;
 }
 

@@ -56,7 +56,7 @@ static void save(uv_work_t *request)
 		oldest = stamp.mtime < oldest ? stamp.mtime : oldest;
 	}
 	path_format(&path, "crashes/%u", folder);
-	io_make_folder(path.text);
+	io_make_folder(path.text, 0700);
 	for (size_t i = 0; i < MOST_INPUTS; i++)
 		save_file(folder, "input", i, &saving->inputs[i].bytes);
 	save_file(folder, "job.json", SIZE_MAX, &job);

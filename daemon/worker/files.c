@@ -239,12 +239,20 @@ static struct file *look_up(const char *path)
 	return file && file->item.kind == ITEM_FILE ? file : NULL;
 }
 
+static bool is_temporary(const char *path)
+{
+	const char *folder = temporary_folder();
+
+	return bytes_start_with(bytes_of(path), folder) &&
+	       bytes_start_with(bytes_of(path + strlen(folder)), "/edg0_");
+}
+
 /* NVRTC also looks on disk for what it has in memory, and for its own scratch files. */
 static bool is_own_name(const char *path)
 {
 	return strcmp(path, job.name) == 0 || json_object_get(job.inline_names, path) ||
 	       strcmp(path, "__nv_nvrtc_builtin_header.h") == 0 ||
-	       strcmp(path, "__nv_name_map") == 0 || bytes_start_with(bytes_of(path), "/tmp/edg0_");
+	       strcmp(path, "__nv_name_map") == 0 || is_temporary(path);
 }
 
 static bool is_not_on_disk(const char *path)

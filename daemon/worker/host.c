@@ -15,7 +15,7 @@
 #include "daemon/worker/files.h"
 #include "daemon/worker/sandbox.h"
 #include "daemon/worker/serve.h"
-#include "daemon/worker/toolkit.h"
+
 #include "protocol/io.h"
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -43,7 +43,8 @@ static int begin_job(const struct job_request *job, struct error *err)
 		io_write_all(fd, bytes_of("500"));
 		close(fd);
 	}
-	if (toolkit.opens_temporary_files && *json_text(job->params, "scratch"))
+	/* Some releases of NVRTC open() a temporary file, which only that folder allows. */
+	if (*json_text(job->params, "scratch"))
 		setenv("TMPDIR", json_text(job->params, "scratch"), 1);
 	return sandbox_enter(json_text(job->params, "scratch"), err);
 }
@@ -78,6 +79,8 @@ EXPORTED int _IO_getc(FILE *stream)
 {
 	return getc_unlocked(stream);
 }
+
+EXPORTED int host_getc(FILE *stream) __asm__("getc") __attribute__((alias("_IO_getc")));
 
 /* With no job of NVRTC's in hand, nothing exists: the assembler would copy each .file's time. */
 EXPORTED int __xstat(int version, const char *path, struct stat *info)

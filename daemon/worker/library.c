@@ -1,7 +1,7 @@
 #include "daemon/worker/library.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
+
 #include <unistd.h>
 
 #include "daemon/worker/host.h"
@@ -26,22 +26,11 @@ static int add_library(const char *path, struct hasher *hasher, struct text *sta
 		       struct error *err)
 {
 	struct fact fact = { .kind = FACT_FILE };
-	int fd = stamp_take(path, &fact.stamp) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-	char buffer[64 * 1024];
-	struct hasher content;
-	ssize_t count = -1;
+	const struct fact read = stamp_take(path, &fact.stamp) ? fact_of(path, true) : fact;
 
-	hasher_init(&content);
-	while (fd >= 0 && (count = read(fd, buffer, sizeof(buffer))) > 0)
-		sha256_update(&content.sha, (size_t)count, (const uint8_t *)buffer);
-	if (fd >= 0)
-		close(fd);
-	if (count < 0 || !stamp_holds(path, &fact.stamp))
+	if (!read.has_digest || !stamp_holds(path, &fact.stamp))
 		return FAIL(err, JITD_UNAVAILABLE, "%s cannot be read, or is being changed", path);
-
-	const struct digest digest = hasher_finish(&content);
-
-	hasher_add(hasher, "library", digest_bytes(&digest));
+	hasher_add(hasher, "library", digest_bytes(&read.digest));
 	text_add_key(stamps, path);
 	fact_write(&fact, stamps);
 	return 0;

@@ -35,9 +35,8 @@ struct toolkit {
 #undef POINTER
 	/* Ends in "/./": a true path, and yet not one that a client's own -I would have. */
 	struct path headers;
-	bool has_cache;             /* of its own, which needs the driver */
-	bool adds_working_folder;   /* to relative paths, as releases after 13.0 do */
-	bool opens_temporary_files; /* with open(), which only the scratch folder allows */
+	bool has_cache;           /* of its own, which needs the driver */
+	bool adds_working_folder; /* to relative paths, as releases after 13.0 do */
 };
 
 extern struct toolkit toolkit;

@@ -114,6 +114,19 @@ START_TEST(a_killed_worker_or_parent_fails_no_request)
 }
 END_TEST
 
+START_TEST(a_daemon_that_was_installed_anew_still_starts_its_tools)
+{
+	const char *install =
+		format("mkdir -p bin; install '%1$s'/jitd '%1$s'/jitd-worker bin", build_folder());
+
+	assert_exit(run("%s", install), 0);
+	setenv("PATH", format("%s/bin:%s", getenv("HOME"), getenv("PATH")), 1);
+	daemon_start("");
+	assert_exit(run("%s", install), 0);
+	jitctl(0, "link %s --arch sm_90", data_path("saxpy.ptx"));
+}
+END_TEST
+
 START_TEST(workers_are_reused_replaced_and_retired)
 {
 	daemon_start("--set jobs.idle=1s");
@@ -217,6 +230,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, sixty_four_processes_compile_once);
 	tcase_add_test(tests, a_job_that_nobody_waits_for_is_stopped);
 	tcase_add_loop_test(tests, a_killed_worker_or_parent_fails_no_request, 0, 2);
+	tcase_add_test(tests, a_daemon_that_was_installed_anew_still_starts_its_tools);
 	tcase_add_test(tests, workers_are_reused_replaced_and_retired);
 	tcase_add_test(tests, a_job_past_its_deadline_is_stopped_and_not_remembered);
 	tcase_add_test(tests, a_job_that_eats_memory_is_stopped_and_not_remembered);

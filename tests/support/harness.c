@@ -85,7 +85,7 @@ struct bytes read_file(const char *path)
 
 void write_file(const char *path, struct bytes bytes)
 {
-	REQUIRE(io_make_folder(format("%.*s", BYTES_ARGS(path_folder(path)))) == 0);
+	REQUIRE(io_make_folder(format("%.*s", BYTES_ARGS(path_folder(path))), 0700) == 0);
 
 	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
 
@@ -172,9 +172,7 @@ void harness_begin(void)
 	REQUIRE(realpath("/proc/self/exe", built.text) != NULL);
 	for (int i = 0; i < 2; i++)
 		built.text[path_folder(built.text).size - 1] = '\0';
-	path_format(&folder, "%s/jitd-test-XXXXXX",
-		    environment("TMPDIR") ? getenv("TMPDIR") : "/tmp");
-	REQUIRE(mkdtemp(folder.text) && chdir(folder.text) == 0);
+	REQUIRE(io_make_scratch(folder.text) && chdir(folder.text) == 0);
 	setenv("HOME", folder.text, 1);
 	setenv("PATH", format("%s:%s/tests:%s", built.text, built.text, getenv("PATH")), 1);
 	setenv("JITD_SOCKET", format("%s/jitd.sock", folder.text), 1);

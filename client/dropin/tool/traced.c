@@ -22,15 +22,6 @@ static void name_descriptor(int fd, char *out, size_t size)
 	snprintf(out, size, "/proc/%d/fd/%d", getpid(), fd);
 }
 
-static bool make_scratch(struct trace *trace)
-{
-	struct path path;
-
-	return path_format(&path, "%s/jitd-XXXXXX",
-			   environment("TMPDIR") ? environment("TMPDIR") : "/tmp") &&
-	       mkdtemp(path.text) && realpath(path.text, trace->scratch);
-}
-
 int traced_init(struct traced *traced, struct obstacle *obstacle)
 {
 	struct path library;
@@ -47,7 +38,7 @@ int traced_init(struct traced *traced, struct obstacle *obstacle)
 		name_descriptor(traced->memory, trace->path, sizeof(trace->path));
 		name_descriptor(traced->library, trace->library, sizeof(trace->library));
 		if (access(trace->library, R_OK) == 0 && getcwd(trace->working_folder, PATH_MAX) &&
-		    make_scratch(trace))
+		    io_make_scratch(trace->scratch))
 			return 0;
 	}
 	return OBSTRUCT(obstacle, BYPASS_UNTRACED, "cannot follow the tool's files: %s",

@@ -187,15 +187,6 @@ static const char *replace(struct bytes tree, const char *stage, const char *roo
 	return failed;
 }
 
-static bool make_folders(struct path path)
-{
-	for (char *slash = path.text; (slash = strchr(slash + 1, '/')); *slash = '/') {
-		*slash = 0;
-		mkdir(path.text, 0777);
-	}
-	return mkdir(path.text, 0777) == 0;
-}
-
 int tree_install(struct bytes tree, const char *folder, size_t *count, struct error *err)
 {
 	struct path root, stage, list;
@@ -205,7 +196,7 @@ int tree_install(struct bytes tree, const char *folder, size_t *count, struct er
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, &before);
 
-	const bool is_new = path_format(&root, "%s", folder) && make_folders(root);
+	const bool is_new = access(folder, F_OK) < 0 && io_make_folder(folder, 0777) == 0;
 	const bool has_stage = realpath(folder, root.text) &&
 			       path_format(&stage, "%s/.jitd-XXXXXX", root.text) &&
 			       mkdtemp(stage.text);
