@@ -11,7 +11,7 @@ struct batch_line {
 	struct jitd_request request;
 	const char *folder;     /* the working folder; may be NULL */
 	struct bytes libraries; /* JSON: a call of the program's own NVRTC */
-	const char *tool, *output;
+	const char *tool, *output, *depfile;
 	const char **argv;
 };
 

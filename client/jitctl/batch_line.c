@@ -200,13 +200,14 @@ enum member {
 	LIBRARIES,
 	TOOL,
 	ARGV,
-	OUTPUT
+	OUTPUT,
+	DEPFILE
 };
 
 static const char *const member_names[] = {
 	"file",  "source",  "base64",           "name",     "language", "emit",   "options",
 	"flags", "headers", "name_expressions", "no_files", "cwd",      "inputs", "libraries",
-	"tool",  "argv",    "output",           NULL
+	"tool",  "argv",    "output",           "depfile",  NULL
 };
 
 static int read_member(struct reading *reading, enum member member, struct bytes value,
@@ -250,6 +251,8 @@ static int read_member(struct reading *reading, enum member member, struct bytes
 		return read_strings(reading, name, value, &line->argv);
 	case OUTPUT:
 		return read_string(reading, name, value, &line->output);
+	case DEPFILE:
+		return read_string(reading, name, value, &line->depfile);
 	default:
 		return 0;
 	}

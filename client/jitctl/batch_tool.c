@@ -22,6 +22,7 @@ static int call_tool(const struct batch_line *line, const char *scratch, const c
 	const char *name = line->request.name;
 	struct path source;
 	struct path output;
+	struct path depfile;
 
 	if (chdir(line->folder) < 0 && chdir(scratch) < 0)
 		return 1;
@@ -31,12 +32,19 @@ static int call_tool(const struct batch_line *line, const char *scratch, const c
 
 	path_format(&source, "%s/%s", scratch, path_base(name));
 	path_format(&output, "%s/%s", scratch, path_base(line->output));
+	path_format(&depfile, "%s/.depfile", scratch);
 	if (restores && !tool_write(source.text, request_source(&line->request)))
 		return 1;
-	for (const char **word = line->argv + 1; *word; word++)
-		*word = strcmp(*word, line->output) == 0       ? output.text
-			: restores && strcmp(*word, name) == 0 ? source.text
-							       : *word;
+	for (const char **word = line->argv + 1; *word; word++) {
+		if (tool_takes_target(word[-1]))
+			continue;
+		if (strcmp(*word, line->output) == 0)
+			*word = output.text;
+		else if (line->depfile && strcmp(*word, line->depfile) == 0)
+			*word = depfile.text;
+		else if (restores && strcmp(*word, name) == 0)
+			*word = source.text;
+	}
 	dup2(STDERR_FILENO, STDOUT_FILENO);
 	tool_replay.is_background = true;
 	if (tool_main(strcmp(line->tool, "nvcc") == 0 ? &nvcc_tool : &ptxas_tool,

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "daemon/worker/serve.h"
+#include "daemon/worker/source_text.h"
 #include "protocol/places.h"
 
 /* NVRTC compares some folders by their inodes. They are known to exist, and change no result. */
@@ -323,11 +324,7 @@ FILE *files_open(const char *path, const char *mode)
 	const struct bytes text = job.is_exact ? blob_bytes(file->content)
 					       : bytes_without_bom(blob_bytes(file->content));
 
-	if (!job.is_exact && memchr(text.data, '\0', text.size ? text.size - 1 : 0)) {
-		trouble.failed = true;
-		error_set(&trouble.error, JITD_FAILED,
-			  "the header %s holds NUL bytes, so it is not UTF-8 text", path);
-	}
+	trouble.failed |= !job.is_exact && header_check(path, text, &trouble.error) < 0;
 	return fmemopen((char *)text.data, text.size, "r");
 }
 

@@ -195,6 +195,17 @@ static int make_warm_headers(struct program *program, struct attempt *attempt,
 	return 0;
 }
 
+static int check_inline_headers(const struct program *program, struct error *err)
+{
+	const char *name;
+	json_t *index;
+
+	json_object_foreach((json_t *)program->headers, name, index)
+		if (header_check(name, program_attachment(program, index), err) < 0)
+			return -1;
+	return 0;
+}
+
 static int handle(const struct job_request *job, struct outcome *outcome, struct error *err)
 {
 	const json_t *warm = json_object_get(job->params, "warm");
@@ -216,6 +227,8 @@ static int handle(const struct job_request *job, struct outcome *outcome, struct
 	program.warm_manifest = program_attachment(&program, json_object_get(warm, "manifest"));
 	if (!read_folders(&program)) {
 		result = FAIL_NO_MEMORY(err);
+	} else if (!program.is_exact && check_inline_headers(&program, err) < 0) {
+		result = -1;
 	} else if (!program.is_exact &&
 		   !source_text(program.source, &program.source, &outcome->parts[PART_LOG])) {
 		manifest_begin(&outcome->parts[PART_MANIFEST], &program.folders, 0);

@@ -65,26 +65,40 @@ bool ptx_clean(struct bytes source, struct text *out, struct text *log)
 	return true;
 }
 
+static struct bytes without_ends(struct bytes text)
+{
+	text = bytes_without_bom(text);
+	while (text.size && !text.data[text.size - 1])
+		text.size--;
+	return text;
+}
+
+static const char *source_flaw(struct bytes text)
+{
+	text = without_ends(text);
+	if (memchr(text.data, '\0', text.size))
+		return "holds NUL bytes, so it is not UTF-8 text; if it is UTF-16, save it as "
+		       "UTF-8";
+	/* The compilers would see one line, and a leading comment would hide it all. */
+	if (!bytes_find(text, "\n") && bytes_find(bytes_trim(text), "\r"))
+		return "has lines that end in a lone CR; save it with LF or CRLF";
+	return NULL;
+}
+
 bool source_text(struct bytes source, struct bytes *out, struct text *log)
 {
-	source = bytes_without_bom(source);
-	while (source.size && !source.data[source.size - 1])
-		source.size--;
-	if (!bytes_trim(source).size) {
-		text_add(log, "jitd error: the source is empty\n");
-		return false;
-	}
-	if (memchr(source.data, '\0', source.size)) {
-		text_add(log, "jitd error: the source holds NUL bytes, so it is not UTF-8 text; "
-			      "if it is UTF-16, save it as UTF-8\n");
-		return false;
-	}
-	/* The compilers would see one line, and a leading comment would hide it all. */
-	if (!bytes_find(source, "\n") && bytes_find(bytes_trim(source), "\r")) {
-		text_add(log, "jitd error: the source's lines end in a lone CR; save it with LF or "
-			      "CRLF\n");
-		return false;
-	}
-	*out = source;
-	return true;
+	const char *flaw = bytes_trim(without_ends(source)).size ? source_flaw(source) : "is empty";
+
+	if (flaw)
+		text_format(log, "jitd error: the source %s\n", flaw);
+	else
+		*out = without_ends(source);
+	return !flaw;
+}
+
+int header_check(const char *name, struct bytes text, struct error *err)
+{
+	const char *flaw = source_flaw(text);
+
+	return flaw ? FAIL(err, JITD_FAILED, "the header %s %s", name, flaw) : 0;
 }

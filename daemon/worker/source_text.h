@@ -2,10 +2,13 @@
  */
 #pragma once
 
+#include "protocol/error.h"
 #include "protocol/text.h"
 
 /* Drops a byte-order mark and trailing NULs. Refuses what is empty, or is not text. */
 bool source_text(struct bytes source, struct bytes *out, struct text *log);
+/* Fails for a header that is not text. */
+int header_check(const char *name, struct bytes text, struct error *err);
 
 /* Also blanks what is not ASCII in comments, and escapes it in strings. Lines keep their numbers.
  */

@@ -41,6 +41,25 @@ static void write_program(void)
 			    "jitctl link k.cu k.ptx --arch $1 --load never -o linked.cubin\n"));
 }
 
+START_TEST(a_call_with_a_depfile_is_replayed_and_writes_nothing)
+{
+	const char *call =
+		format("nvcc -c $PWD/k.cu -o out/k.o -MD %s",
+		       (const char *[]){ "-MT out/k.o -MF out/k.d", "-MF out/k.d", "" }[_i]);
+
+	write_file("k.cu", bytes_of(kernel));
+	write_file("scale.h", bytes_of("#define SCALE 3\n"));
+	daemon_start("");
+	assert_exit(run("mkdir out; jitctl run --record made.jsonl %s && rm out/*", call), 0);
+	start_afresh("");
+	assert_exit(run("jitctl batch made.jsonl && rmdir out"), 0);
+	assert_exit(run("mkdir out; jitctl run %1$s && mv out/k.d ours && %1$s && cmp ours out/k.d",
+			call),
+		    0);
+	ck_assert_int_eq(daemon_stat("hits"), 1);
+}
+END_TEST
+
 START_TEST(a_record_is_replayed_shipped_and_then_nothing_compiles)
 {
 	write_program();
@@ -181,6 +200,7 @@ END_TEST
 
 const char *add_tests(TCase *tests)
 {
+	tcase_add_loop_test(tests, a_call_with_a_depfile_is_replayed_and_writes_nothing, 0, 3);
 	tcase_add_test(tests, a_record_is_replayed_shipped_and_then_nothing_compiles);
 	tcase_add_test(tests, a_bad_line_is_named_and_the_others_are_compiled);
 	tcase_add_test(tests, a_batch_gives_way_to_callers_and_an_interrupt_cancels_it);

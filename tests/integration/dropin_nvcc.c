@@ -108,6 +108,8 @@ START_TEST(what_cannot_be_cached_is_as_with_the_real_one)
 		{ "$NVCC -cubin missing.cu", "mode" },
 		{ "$NVCC -cubin -w -x cu - <k.cu -o k.cubin; cksum k.cubin", "mode" },
 		{ "$NVCC -cubin --options-file missing k.cu", "flag" },
+		{ "mkdir -p caf\xE9; touch caf\xE9/h.h; $NVCC -ptx -w k.cu -include caf\xE9/h.h",
+		  "flag" },
 		{ "$NVCC -cubin k.cu -o /dev/null; ls -l /dev/null", "effect" },
 		{ "$NVCC -ptx k.cu -o /dev/stdout", "effect" },
 		{ "$NVCC -c k.cu -Xcompiler --coverage; rm k.gcno", "effect" },

@@ -291,6 +291,33 @@ START_TEST(idle_hosts_take_a_busy_hosts_queue)
 }
 END_TEST
 
+/* The command of docs/farm.md. */
+START_TEST(a_tunnel_reaches_a_server_that_has_tls)
+{
+	const unsigned secure = free_port();
+
+	assert_exit(run("openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out ca.pem "
+			"-subj /CN=localhost"),
+		    0);
+	server_start(format(
+		"--tls-port %u --tls-cert-file ca.pem --tls-key-file key.pem --tls-auth-clients no",
+		secure));
+
+	const unsigned near = free_port();
+
+	run("timeout 60 socat TCP-LISTEN:%u,bind=127.0.0.1,fork,reuseaddr,nodelay "
+	    "OPENSSL:localhost:%u,cafile=ca.pem,nodelay >/dev/null 2>&1 & echo $! >tunnel",
+	    near, secure);
+	host_start(0, "up", "");
+	host_start(1, "up", format("--set farm.url=redis://127.0.0.1:%u", near));
+	ck_assert_str_eq(compile_on(0, 1), "miss");
+	await_names("v", 1);
+	ck_assert_str_eq(compile_on(1, 1), "farm");
+	hosts_end();
+	run("kill $(cat tunnel)");
+}
+END_TEST
+
 START_TEST(a_bad_setting_names_its_cause)
 {
 	static const char *const cases[][3] = {
@@ -327,6 +354,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, a_value_that_is_altered_moved_or_foreign_is_a_counted_miss);
 	tcase_add_test(tests, accounts_log_in_and_a_read_only_host_only_reads);
 	tcase_add_test(tests, idle_hosts_take_a_busy_hosts_queue);
+	tcase_add_test(tests, a_tunnel_reaches_a_server_that_has_tls);
 	tcase_add_test(tests, a_bad_setting_names_its_cause);
 	return NULL;
 }

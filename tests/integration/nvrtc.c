@@ -438,6 +438,13 @@ START_TEST(awkward_sources_get_the_right_result)
 		   "not UTF-8");
 	assert_has(error_of(jitctl(1, "compile wide.cu -I %s --arch sm_90", awkward)),
 		   "utf16.cu holds NUL bytes");
+	write_file("mac.h", bytes_of("// sizes\r#define TILE 32\r"));
+	assert_has(error_of(jitctl(1, "compile clean.cu --arch sm_90 -- -include mac.h")),
+		   "mac.h has lines that end in a lone CR");
+	write_file("lines", bytes_of("{\"file\": \"clean.cu\", \"options\": \"arch=sm_90\", "
+				     "\"headers\": {\"a.h\": "
+				     "\"i\\u0000n\"}}"));
+	assert_has(run("jitctl batch lines").err, "a.h holds NUL bytes");
 	assert_has(json_text(jitctl(1, "compile empty.cu --arch sm_90"), "log"), "empty");
 	assert_has(json_text(jitctl(1, "compile host.cu --arch sm_90"), "log"),
 		   "Include <cuda/std/cstdint> instead");

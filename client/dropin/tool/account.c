@@ -71,17 +71,27 @@ void tool_record(const struct tool_call *call, const char *path)
 	struct text line = { 0 };
 	struct path here;
 	bool names_output = false;
+	bool moves_depfile = !call->names_depfile;
 
 	text_add(&line, "{");
 	text_add_string_member(&line, "tool", call->tool->name);
 	text_add(&line, ",\"argv\":[");
 	for (char **word = call->argv; *word; word++) {
-		names_output |= strcmp(*word, call->output) == 0;
+		names_output |= strcmp(*word, call->output) == 0 &&
+				!tool_takes_target(word[-(word > call->argv)]);
+		moves_depfile |= call->names_depfile && strcmp(*word, call->depfile) == 0;
 		text_add_comma(&line);
 		text_add_json(&line, bytes_of(*word));
 	}
+	/* The replay's output has another name. */
+	if (call->depfile && !call->names_target) {
+		text_add(&line, ",\"-MT\",");
+		text_add_json(&line, bytes_of(call->output));
+	}
 	text_add(&line, "]");
-	if (source && names_output && !call->depfile && getcwd(here.text, sizeof(here.text))) {
+	if (call->names_depfile)
+		text_add_string_member(&line, "depfile", call->depfile);
+	if (source && names_output && moves_depfile && getcwd(here.text, sizeof(here.text))) {
 		text_add_string_member(&line, "cwd", here.text);
 		text_add_string_member(&line, "output", call->output);
 		text_add_string_member(&line, "name", call->source);

@@ -16,6 +16,7 @@ enum role {
 	/* These take a value. */
 	OUTPUT,
 	DEPFILE,
+	TARGET,
 	FOLDERS,
 	HEADER,
 	LANGUAGE,
@@ -43,21 +44,21 @@ static const struct flag {
 	  MAKES_DEPFILE },
 	{ " -o --output-file ", OUTPUT },
 	{ " -MF --dependency-output ", DEPFILE },
+	{ " -MT --dependency-target-name ", TARGET },
 	{ " -I --include-path -isystem --system-include ", FOLDERS },
 	{ " -include --pre-include ", HEADER },
 	{ " -x --x ", LANGUAGE },
 	{ " -Xcompiler --compiler-options -Xptxas --ptxas-options -Xlinker --linker-options "
 	  "-Xnvlink "
 	  "--nvlink-options -Xarchive --archive-options -Xfatbin --fatbin-options -Xcudafe -Xcicc "
-	  "-MT "
-	  "--dependency-target-name -ccbin --compiler-bindir -D --define-macro -U "
+	  "-ccbin --compiler-bindir -D --define-macro -U "
 	  "--undefine-macro ",
 	  OPAQUE },
 };
 
 struct reading {
 	struct tool_call *call;
-	const char *extension;
+	const char *extension, *target;
 	unsigned modes, sources;
 	bool has_language, makes_depfile;
 };
@@ -72,6 +73,13 @@ static const struct flag *find_flag(struct bytes name)
 			if (strstr(flags[i].spellings, wanted))
 				return &flags[i];
 	return NULL;
+}
+
+bool tool_takes_target(const char *word)
+{
+	const struct flag *flag = find_flag(bytes_of(word));
+
+	return flag && flag->role == TARGET;
 }
 
 static void add_word(struct text *words, struct bytes word)
@@ -118,6 +126,8 @@ static void take_value(struct reading *reading, const struct flag *flag, const c
 		call->output = value;
 	else if (flag->role == DEPFILE)
 		call->depfile = value;
+	else if (flag->role == TARGET && !reading->target)
+		reading->target = value;
 	else if (flag->role == FOLDERS)
 		add_place(call, bytes_of(value), bytes_of(""));
 	else if (flag->role == HEADER)
@@ -146,7 +156,9 @@ static int take_word(struct reading *reading, struct bytes word, struct bytes *r
 	}
 	if (flag && flag->role == OTHER_MODE)
 		return -1;
-	add_word(&reading->call->fixed, flag && flag->role >= OUTPUT ? name : word);
+	/* -MT only takes the place of the output's name, so that a replay has the same key. */
+	if (!flag || flag->role != TARGET || reading->target || (!value && !rest->size))
+		add_word(&reading->call->fixed, flag && flag->role >= OUTPUT ? name : word);
 	if (flag && flag->role == MODE) {
 		reading->modes += reading->extension != flag->extension;
 		reading->extension = flag->extension;
@@ -202,13 +214,15 @@ static int read_call(struct tool_call *call, struct obstacle *obstacle)
 		return OBSTRUCT(obstacle, BYPASS_MODE, "it does not compile one source");
 	if (!call->output)
 		call->output = with_extension(path_base(call->source), reading.extension, &output);
+	call->names_depfile = reading.makes_depfile && call->depfile;
+	call->names_target = reading.target;
 	if (!reading.makes_depfile)
 		call->depfile = NULL;
 	else if (!call->depfile)
 		call->depfile = with_extension(call->output, "d", &depfile);
-	/* Only a depfile has the output's name in it. */
-	if (call->depfile)
-		add_file(call, call->output);
+	/* Only a depfile has the output's name in it, unless -MT gives another. */
+	if (call->depfile || reading.target)
+		add_file(call, reading.target ? reading.target : call->output);
 	/* nvcc makes a relative source's path absolute. */
 	if (*call->source != '/' && getcwd(here.text, sizeof(here.text)))
 		add_place(call, bytes_of(here.text), bytes_of(""));

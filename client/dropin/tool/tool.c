@@ -153,7 +153,10 @@ static int publish(struct tool_call *call, struct jitd_claim *claim, struct obst
 		publish_text(call, claim, "depfile", depfile ? blob_bytes(depfile) : bytes_of(""));
 		publish_text(call, claim, "stdout", text_bytes(&call->traced.out));
 		publish_text(call, claim, "stderr", text_bytes(&call->traced.err));
-		claim->is_unsound |= call->traced.out.failed || call->traced.err.failed;
+		if (claim->is_unsound || call->traced.out.failed || call->traced.err.failed)
+			result = OBSTRUCT(obstacle, BYPASS_FLAG,
+					  "a path that the tool used is not UTF-8, or its messages "
+					  "cannot be stored");
 	}
 	blob_unref(output);
 	blob_unref(depfile);

@@ -17,7 +17,8 @@ struct tool_call {
 
 	/* What `read` finds. */
 	const char *source, *output, *depfile; /* the last may be NULL */
-	struct text words;                     /* owns these three if the arguments do not */
+	bool names_depfile, names_target;      /* with -MF and -MT */
+	struct text words;                     /* owns the three paths if the arguments do not */
 	struct folders folders;                /* the places that may move; not yet settled */
 	struct text fixed; /* the words that are in the key as they are, each with a NUL */
 	struct digest source_digest;
@@ -60,6 +61,9 @@ bool is_regular_file(const char *path);
 void tool_describe(const struct tool_call *call, struct text *out);
 /* Leaves out a call whose outputs could not be sent elsewhere. */
 void tool_record(const struct tool_call *call, const char *path);
+
+/* nvcc.c: whether the word after this one is a depfile's target, and so no file. */
+bool tool_takes_target(const char *word);
 
 /* nvcc_reach.c */
 void nvcc_find_reach(const struct tool_call *call, const struct evidence *evidence,
