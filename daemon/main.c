@@ -13,10 +13,10 @@
 
 #include "config.h"
 #include "daemon/cache/cache.h"
-#include "daemon/farm/offers.h"
 #include "daemon/headers/warm.h"
 #include "daemon/jobs/job.h"
 #include "daemon/jobs/nvrtcs.h"
+#include "daemon/jobs/offers.h"
 #include "daemon/jobs/pool.h"
 #include "daemon/log.h"
 #include "daemon/server/connection.h"

@@ -1,30 +1,33 @@
 # The formats that the daemon and its tools share.
 formats = declare_dependency(
   dependencies: protocol,
-  link_with: static_library('formats', 'cache/entry.c',  'cache/manifest.c',
+  link_with: static_library('formats', 'cache/entry.c', 'cache/manifest.c',
                             dependencies: protocol))
 
 daemon_dependencies = [formats, threads, dependency('libuv', version: '>=1.44'),
                        dependency('sqlite3'), dependency('libzstd'), dependency('inih'),
-                       dependency('libsystemd'), dependency('hiredis', include_type: 'system'), microhttpd.partial_dependency(compile_args: true)]
+                       dependency('libsystemd'), dependency('hiredis', include_type: 'system'),
+                       microhttpd.partial_dependency(compile_args: true)]
 daemon_core = declare_dependency(
   dependencies: daemon_dependencies,
   link_with: static_library(
     'daemon',
-    'channel.c', 'counters.c', 'log.c', 'machine.c', 'service.c', 'settings.c',
-    'settings_file.c', 'server/budget.c', 'server/figures.c', 'server/metrics.c', 'jobs/crash.c',
-    'jobs/sharing.c', 'farm/address.c', 'farm/farm.c', 'farm/link.c', 'farm/offers.c', 'farm/seal.c', 'task.c',
-    'server/admin.c', 'server/call.c', 'server/compile.c', 'server/connection.c',
-    'server/claim.c', 'server/nvrtc.c', 'server/reply.c', 'server/report.c', 'server/server.c',
-    'stages/assemble.c', 'stages/build.c', 'stages/context.c', 'stages/gpus.c', 'stages/load.c',
-    'stages/source.c', 'stages/claim.c', 'headers/lookup.c', 'headers/twins.c',
-    'headers/check.c', 'headers/prefix.c', 'headers/relay.c', 'headers/results.c', 'headers/warm.c',
-    'stages/cuda_work.c', 'stages/translate.c', 'stages/link.c', 'stages/pack.c', 'stages/plan.c',
-    'stages/product.c',
-    'jobs/job.c', 'jobs/nvrtcs.c', 'jobs/pool.c', 'jobs/queue.c', 'jobs/run.c', 'jobs/tool.c', 'jobs/worker.c',
-    'cache/cache.c', 'cache/database.c', 'cache/memory.c', 'cache/packing.c', 'cache/store.c',
-    'cache/memo.c', 'cache/catalog.c', 'cache/shelf.c', 'server/difference.c', 'server/entries.c',
-    'server/explain.c', 'server/history.c', 'server/import.c',
+    'channel.c', 'context.c', 'counters.c', 'log.c', 'machine.c', 'service.c', 'settings.c',
+    'settings_file.c', 'task.c',
+    'server/admin.c', 'server/budget.c', 'server/call.c', 'server/claim.c', 'server/compile.c',
+    'server/connection.c', 'server/difference.c', 'server/entries.c', 'server/explain.c',
+    'server/figures.c', 'server/history.c', 'server/import.c', 'server/metrics.c', 'server/nvrtc.c',
+    'server/reply.c', 'server/report.c', 'server/server.c',
+    'stages/assemble.c', 'stages/build.c', 'stages/claim.c', 'stages/cuda_work.c', 'stages/gpus.c',
+    'stages/link.c', 'stages/load.c', 'stages/pack.c', 'stages/plan.c', 'stages/product.c',
+    'stages/source.c', 'stages/translate.c',
+    'headers/check.c', 'headers/lookup.c', 'headers/prefix.c', 'headers/relay.c',
+    'headers/results.c', 'headers/twins.c', 'headers/warm.c',
+    'jobs/crash.c', 'jobs/job.c', 'jobs/nvrtcs.c', 'jobs/offers.c', 'jobs/pool.c', 'jobs/queue.c',
+    'jobs/run.c', 'jobs/sharing.c', 'jobs/tool.c', 'jobs/worker.c',
+    'farm/address.c', 'farm/farm.c', 'farm/link.c', 'farm/seal.c', 'farm/stream.c',
+    'cache/cache.c', 'cache/catalog.c', 'cache/database.c', 'cache/memo.c', 'cache/memory.c',
+    'cache/packing.c', 'cache/shelf.c', 'cache/store.c',
     dependencies: daemon_dependencies))
 jitd_sources = files('main.c')
 

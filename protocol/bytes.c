@@ -1,5 +1,6 @@
 #include "protocol/bytes.h"
 
+#include <emmintrin.h>
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -11,6 +12,19 @@ const char *bytes_find_bytes(struct bytes bytes, struct bytes needle)
 const char *bytes_find(struct bytes bytes, const char *needle)
 {
 	return bytes_find_bytes(bytes, bytes_of(needle));
+}
+
+bool bytes_are_ascii(struct bytes bytes, char least)
+{
+	__m128i others = _mm_setzero_si128();
+
+	/* As signed bytes, those above ASCII are below it. */
+	for (; bytes.size >= sizeof(others); bytes = bytes_after(bytes, sizeof(others)))
+		others |= _mm_cmplt_epi8(_mm_loadu_si128((const __m128i *)bytes.data),
+					 _mm_set1_epi8(least));
+	while (bytes.size && (signed char)*bytes.data >= least)
+		bytes = bytes_after(bytes, 1);
+	return !bytes.size && !_mm_movemask_epi8(others);
 }
 
 static bool is_space(char c)

@@ -46,6 +46,8 @@ static inline bool bytes_are(struct bytes bytes, const char *string)
 
 const char *bytes_find_bytes(struct bytes bytes, struct bytes needle);
 const char *bytes_find(struct bytes bytes, const char *needle);
+/* Whether all are ASCII, and none is below `least`. */
+bool bytes_are_ascii(struct bytes bytes, char least);
 struct bytes bytes_trim(struct bytes bytes);
 struct bytes bytes_without_bom(struct bytes bytes);
 

@@ -208,24 +208,12 @@ json_t *span_parse(struct bytes value, json_error_t *error)
 			  JSON_DECODE_ANY | JSON_ALLOW_NUL, error);
 }
 
-static bool is_printable_ascii(struct bytes bytes)
-{
-	__m128i others = _mm_setzero_si128();
-
-	for (; bytes.size >= sizeof(others); bytes = bytes_after(bytes, sizeof(others)))
-		others |= _mm_cmplt_epi8(_mm_loadu_si128((const __m128i *)bytes.data),
-					 _mm_set1_epi8(' '));
-	while (bytes.size && (signed char)*bytes.data >= ' ')
-		bytes = bytes_after(bytes, 1);
-	return !bytes.size && !_mm_movemask_epi8(others);
-}
-
 /* NULL unless it is one string that needs none of jansson's checks. */
 static json_t *parse_plain_string(struct bytes value)
 {
 	const char *end = value.data + value.size;
 	struct text text = { 0 };
-	json_t *json = string_end(value.data, end) == end - 1 && is_printable_ascii(value) &&
+	json_t *json = string_end(value.data, end) == end - 1 && bytes_are_ascii(value, ' ') &&
 				       add_unescaped(span_unquote(value), &text) && !text.failed
 			       ? json_stringn_nocheck(text.data, text.size)
 			       : NULL;

@@ -1,6 +1,7 @@
 #include "protocol/text.h"
 
 #include <emmintrin.h>
+#include <nettle/base64.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -178,6 +179,34 @@ void text_add_json(struct text *text, struct bytes string)
 	}
 	text_add_bytes(text, string);
 	text_add(text, "\"");
+}
+
+void text_add_base64(struct text *text, struct bytes bytes)
+{
+	text_add(text, "\"");
+
+	char *room = text_extend(text, BASE64_ENCODE_RAW_LENGTH(bytes.size));
+
+	if (room)
+		base64_encode_raw(room, bytes.size, (const uint8_t *)bytes.data);
+	text_add(text, "\"");
+}
+
+struct blob *base64_decode(struct bytes text)
+{
+	struct blob *blob = blob_new(BASE64_DECODE_LENGTH(text.size));
+	struct base64_decode_ctx decoder;
+
+	base64_decode_init(&decoder);
+	if (blob &&
+	    base64_decode_update(&decoder, &blob->size, (uint8_t *)blob->data, text.size,
+				 text.data) &&
+	    base64_decode_final(&decoder)) {
+		blob->data[blob->size] = '\0';
+		return blob;
+	}
+	blob_unref(blob);
+	return NULL;
 }
 
 void text_add_printable(struct text *text, struct bytes bytes, const char *keep)

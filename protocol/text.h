@@ -30,6 +30,11 @@ void text_add_replacing(struct text *text, struct bytes bytes, const char *from,
 /* Appends a quoted JSON string. A byte that is not UTF-8 becomes U+FFFD. */
 void text_add_json(struct text *text, struct bytes string);
 
+/* Appends a quoted JSON string in Base64. */
+void text_add_base64(struct text *text, struct bytes bytes);
+/* NULL if the text is not Base64, or there is no memory. */
+struct blob *base64_decode(struct bytes text);
+
 /* Appends text for a terminal or a log: control characters, except those in `keep`, become \xNN. */
 void text_add_printable(struct text *text, struct bytes bytes, const char *keep);
 

@@ -100,11 +100,13 @@ endif
 static_library('examples', '../docs/examples/compile.c', '../docs/examples/embedded.c',
                include_directories: includes)
 
-bench = executable('jitd-bench', 'bench/main.c', 'bench/echo.c', 'bench/hit.c', 'bench/miss.c', 'bench/idle.c',
-                   'bench/cuda.c', 'bench/dropin.c', 'bench/link.c', 'bench/batch.c', 'bench/farm.c', 'bench/growth.c', 'bench/tvm.c',
-                   'bench/interfaces.c', 'bench/tenfold.c',
+bench_sources = []
+foreach name : ['batch', 'cuda', 'dropin', 'echo', 'farm', 'growth', 'hit', 'idle', 'interfaces', 'link',
+                'main', 'miss', 'tenfold', 'tvm']
+  bench_sources += 'bench' / name + '.c'
+endforeach
+bench = executable('jitd-bench', bench_sources,
                    c_args: '-DTOOLKIT_BIN="@0@"'.format(fs.parent(cuda['ptxas'])),
                    dependencies: [harness, driver, plain, dependency('hiredis')], build_rpath: nvrtc_libraries)
-
 
 subdir('fuzz')

@@ -5,6 +5,15 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static inline bool is_program(const char *path)
+{
+	struct stat info;
+
+	return stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, X_OK) == 0;
+}
 
 /* Tries each place of `name` on `path`, which may be NULL, until `take` is true. That one is in
  * `out`. */

@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <nettle/base64.h>
 #include <regex.h>
 
 #include "client/jitctl/batch.h"
@@ -84,22 +83,17 @@ static int read_strings(struct reading *reading, struct bytes name, struct bytes
 static int read_source(struct reading *reading, struct bytes plain, struct bytes encoded,
 		       struct bytes *out)
 {
-	struct base64_decode_ctx decoder;
-
 	if (!encoded.size)
 		return read_bytes(reading, bytes_of("source"), plain, out);
 	if (read_bytes(reading, bytes_of("base64"), encoded, out) < 0)
 		return -1;
 
-	const struct bytes text = *out;
-	char *decoded = keep(reading, text);
+	struct blob *decoded = base64_decode(*out);
 
-	base64_decode_init(&decoder);
-	if (!base64_decode_update(&decoder, &out->size, (uint8_t *)decoded, text.size, text.data) ||
-	    !base64_decode_final(&decoder))
+	if (!decoded)
 		return FAIL(reading->err, JITD_INVALID, "base64 is not Base64");
-	decoded[out->size] = 0;
-	out->data = decoded;
+	*out = (struct bytes){ keep(reading, blob_bytes(decoded)), decoded->size };
+	blob_unref(decoded);
 	return 0;
 }
 

@@ -1,7 +1,6 @@
 #include "client/lib/record.h"
 
 #include <fcntl.h>
-#include <nettle/base64.h>
 #include <unistd.h>
 
 #include "protocol/io.h"
@@ -14,13 +13,7 @@ void record_add_source(struct bytes source, struct text *line)
 		return;
 	}
 	text_add_key(line, "base64");
-	text_add(line, "\"");
-
-	char *place = text_extend(line, BASE64_ENCODE_RAW_LENGTH(source.size));
-
-	if (place)
-		base64_encode_raw(place, source.size, (const uint8_t *)source.data);
-	text_add(line, "\"");
+	text_add_base64(line, source);
 }
 
 void record_line(const char *path, struct text *line)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/cache/manifest.h"
-#include "daemon/stages/context.h"
+#include "daemon/context.h"
 #include "protocol/facts.h"
 
 /* What has been learned about a path. */

@@ -1,8 +1,8 @@
 /* Passes a worker's questions about files to the client, and keeps the answers. */
 #pragma once
 
+#include "daemon/context.h"
 #include "daemon/jobs/job.h"
-#include "daemon/stages/context.h"
 
 /* The client's answers, by the question. */
 struct answers;

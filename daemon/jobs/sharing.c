@@ -3,7 +3,7 @@
 #include <utlist.h>
 
 #include "daemon/counters.h"
-#include "daemon/farm/offers.h"
+#include "daemon/jobs/offers.h"
 #include "daemon/jobs/pool.h"
 #include "daemon/settings.h"
 

@@ -1,7 +1,7 @@
 /* One request, from its arrival to its reply. */
 #pragma once
 
-#include "daemon/stages/context.h"
+#include "daemon/context.h"
 
 struct call;
 

@@ -1,7 +1,5 @@
 #include "daemon/server/reply.h"
 
-#include <nettle/base64.h>
-
 #include "daemon/counters.h"
 #include "protocol/io.h"
 
@@ -61,13 +59,8 @@ void reply_add_output(struct call *call, const struct entry *entry, enum output_
 		text_add(out, ",\"output\":{\"attachment\":0}");
 		call_attach(call, entry_slice(entry, PART_OUTPUT));
 	} else if (form == OUTPUT_BASE64) {
-		text_add(out, ",\"output\":\"");
-
-		char *room = text_extend(out, BASE64_ENCODE_RAW_LENGTH(output.size));
-
-		if (room)
-			base64_encode_raw(room, output.size, (const uint8_t *)output.data);
-		text_add(out, "\"");
+		text_add_key(out, "output");
+		text_add_base64(out, output);
 	}
 }
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "daemon/cache/cache.h"
-#include "daemon/farm/offers.h"
+#include "daemon/jobs/offers.h"
 #include "daemon/jobs/pool.h"
 #include "daemon/log.h"
 #include "daemon/server/connection.h"

@@ -1,8 +1,8 @@
 /* The stage from PTX to a cubin. */
 #pragma once
 
+#include "daemon/context.h"
 #include "daemon/jobs/job.h"
-#include "daemon/stages/context.h"
 #include "protocol/arch.h"
 #include "protocol/options/set.h"
 

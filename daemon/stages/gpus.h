@@ -1,8 +1,8 @@
 /* The local GPUs. The loader is asked once, and again when the driver has changed. */
 #pragma once
 
+#include "daemon/context.h"
 #include "daemon/jobs/job.h"
-#include "daemon/stages/context.h"
 #include "protocol/arch.h"
 
 /* Starts as { 0 }. */

@@ -1,7 +1,5 @@
 #include "daemon/stages/source.h"
 
-#include <nettle/base64.h>
-
 #include "daemon/cache/memo.h"
 #include "daemon/settings.h"
 
@@ -47,23 +45,6 @@ void source_fini(struct source *source)
 	blob_unref(source->taken);
 }
 
-static struct blob *decode_base64(struct bytes text)
-{
-	struct blob *blob = blob_new(BASE64_DECODE_LENGTH(text.size));
-	struct base64_decode_ctx decoder;
-
-	base64_decode_init(&decoder);
-	if (blob &&
-	    base64_decode_update(&decoder, &blob->size, (uint8_t *)blob->data, text.size,
-				 text.data) &&
-	    base64_decode_final(&decoder)) {
-		blob->data[blob->size] = '\0';
-		return blob;
-	}
-	blob_unref(blob);
-	return NULL;
-}
-
 static void take_bytes(struct chore *chore)
 {
 	struct source *source = CONTAINER(chore, struct source, chore);
@@ -76,7 +57,7 @@ static void take_bytes(struct chore *chore)
 	if (json_is_string(source->json))
 		source->taken = blob_copy(json_bytes(source->json));
 	else if (json_is_string(base64))
-		source->taken = decode_base64(json_bytes(base64));
+		source->taken = base64_decode(json_bytes(base64));
 	else
 		source->taken = blob_ref(message_attachment(
 			source->carrier, json_object_get(source->json, "attachment")));

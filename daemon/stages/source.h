@@ -1,7 +1,7 @@
 /* An input of a request. It may come as bytes, or as a digest whose bytes are sent when needed. */
 #pragma once
 
-#include "daemon/stages/context.h"
+#include "daemon/context.h"
 #include "protocol/arch.h"
 #include "protocol/digest.h"
 

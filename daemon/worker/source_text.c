@@ -1,14 +1,5 @@
 #include "daemon/worker/source_text.h"
 
-static bool is_ascii(struct bytes bytes)
-{
-	unsigned char all = 0;
-
-	for (size_t i = 0; i < bytes.size; i++)
-		all |= (unsigned char)bytes.data[i];
-	return all < 0x80;
-}
-
 static bool refuse_byte(struct bytes source, const char *at, struct text *log)
 {
 	size_t line = 1;
@@ -59,7 +50,7 @@ bool ptx_clean(struct bytes source, struct text *out, struct text *log)
 {
 	if (!source_text(source, &source, log))
 		return false;
-	if (!is_ascii(source))
+	if (!bytes_are_ascii(source, 0))
 		return make_ascii(source, out, log);
 	text_add_bytes(out, source);
 	return true;

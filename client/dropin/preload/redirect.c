@@ -41,13 +41,6 @@ __attribute__((constructor)) static void prepare(void)
 	real_spawnp = real_dlsym(RTLD_NEXT, "posix_spawnp");
 }
 
-static bool is_program(const char *path)
-{
-	struct stat info;
-
-	return stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, X_OK) == 0;
-}
-
 static bool find_dropin(const char *name, char out[PATH_MAX])
 {
 	const int folder = (int)(basename(own_path) - own_path);

@@ -53,11 +53,6 @@ static struct fact fact_about(const char *text)
 		    : (struct fact){ 0 };
 }
 
-static bool is_program(const char *path)
-{
-	return fact_look(path).kind == FACT_FILE && access(path, X_OK) == 0;
-}
-
 bool is_real_program(const char *path)
 {
 	static const char *const own[] = { "jitd-nvcc", "jitd-ptxas", NULL };

@@ -102,16 +102,6 @@ static bool write_plain_flags(struct bytes rest, struct text *out)
 	return is_plain;
 }
 
-/* The workers would repair what is not. */
-static bool is_plain_text(struct bytes text)
-{
-	unsigned char all = 0;
-
-	for (size_t i = 0; i < text.size; i++)
-		all |= (unsigned char)text.data[i];
-	return all < 0x80 && !memchr(text.data, '\0', text.size);
-}
-
 static bool is_daemons_own(struct tool_call *call)
 {
 	struct text members = { 0 };
@@ -131,7 +121,10 @@ static bool is_daemons_own(struct tool_call *call)
 	return same;
 }
 
-/* After any failure the caller's own ptxas runs, so the message and the status are its own. */
+/*
+ * After any failure the caller's own ptxas runs, so the message and the status are its own. It also
+ * gets a source that is not plain ASCII, which the workers would repair.
+ */
 static bool ask_workers(struct tool_call *call)
 {
 	struct jitd_result *result = NULL;
@@ -142,7 +135,7 @@ static bool ask_workers(struct tool_call *call)
 	if (write_plain_flags(text_bytes(&call->fixed), &flags) &&
 	    is_utf8(bytes_of(call->source)) && is_daemons_own(call) &&
 	    (source = io_read_file(call->source, INT_MAX)) && source->size &&
-	    is_plain_text(blob_bytes(source))) {
+	    bytes_are_ascii(blob_bytes(source), 1)) {
 		const struct jitd_request request = { sizeof(request), source->data, source->size,
 						      call->source };
 

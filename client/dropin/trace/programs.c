@@ -18,13 +18,6 @@ static void count(long change)
 		trace_open()->unseen += change;
 }
 
-static bool is_program(const char *path)
-{
-	struct stat info;
-
-	return stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, X_OK) == 0;
-}
-
 static void before(const char *file, bool searches)
 {
 	char found[PATH_MAX];

@@ -1,25 +1,13 @@
-#include "daemon/farm/offers.h"
+#include "daemon/jobs/offers.h"
 
 #include <utlist.h>
 
-#include "config.h"
 #include "daemon/counters.h"
-#include "daemon/farm/seal.h"
+#include "daemon/farm/stream.h"
 #include "daemon/jobs/job.h"
 #include "daemon/jobs/pool.h"
 #include "daemon/log.h"
 #include "protocol/reader.h"
-
-/* Only hosts with the same toolkit and the same workers meet on one stream. */
-#define STREAM "jitd:1:offers:" JITD_VERSION ":" PTX_COMPILER_SHA256
-#define GROUP "hosts"
-
-enum {
-	LARGEST_OFFER = 1 << 20,
-	BLOCK_MS = 5000,
-	LOOK_MS = 20,
-	PAUSE_MS = 1000
-};
 
 static struct tool *const tools[] = { &ptx_tool, &cuda_tool, &link_tool };
 static const char *const methods[] = { "assemble", "translate", "link", NULL };
@@ -33,12 +21,8 @@ struct taken {
 	struct taken *prev, *next;
 };
 
-static struct link listener;
 static struct taken *all_taken;
-static bool is_listening, is_stopped;
-static uint64_t paused_until;
-
-static void listen_if_idle(uv_timer_t *timer);
+static bool is_stopped;
 
 static bool is_idle(void)
 {
@@ -48,12 +32,6 @@ static bool is_idle(void)
 	DL_FOREACH(all_taken, taken)
 		coming += !taken->is_submitted;
 	return !is_stopped && pool_free_slots() > coming;
-}
-
-static bool post(struct bytes sealed)
-{
-	return LINK_SEND(farm_link(), NULL, NULL, W("XADD"), W(STREAM), W("NOMKSTREAM"),
-			 W("MAXLEN"), W("1000"), W("*"), W("offer"), sealed);
 }
 
 bool offers_post(const struct farm_key *key, const struct work *work)
@@ -77,11 +55,9 @@ bool offers_post(const struct farm_key *key, const struct work *work)
 	for (size_t i = 0; i < work->input_count; i++)
 		text_add_bytes(&offer, work->inputs[i].bytes);
 
-	struct blob *sealed = offer.failed ? NULL : seal(STREAM, text_bytes(&offer));
-	const bool sent = sealed && post(blob_bytes(sealed));
+	const bool sent = !offer.failed && stream_post(text_bytes(&offer));
 
 	counters.farm_offered += sent;
-	blob_unref(sealed);
 	text_fini(&offer);
 	return sent;
 }
@@ -120,7 +96,7 @@ static void advance(struct task *task)
 	else if (ticket_question(ticket))
 		ticket_answer(ticket,
 			      &(struct message){ .result = bytes_of("{\"missing_folder\":0}") });
-	listen_if_idle(NULL);
+	stream_listen();
 }
 
 static bool read_digest(const struct message *offer, const char *name, struct digest *out)
@@ -160,73 +136,18 @@ static void take(const struct message *offer)
 	task_wake(&taken->task);
 }
 
-static void open_offer(struct bytes value)
+static void read_offer(struct bytes bytes)
 {
-	struct blob *sealed = value.size <= 2 * LARGEST_OFFER ? blob_copy(value) : NULL;
-	struct blob *plain = sealed ? unseal(STREAM, sealed) : NULL;
-	struct message *offer = NULL;
+	struct message *offer = reader_read_whole(bytes);
 
-	counters.farm_rejected += !plain;
-	if (plain && (offer = reader_read_whole(blob_bytes(plain))))
+	if (offer)
 		take(offer);
 	message_free(offer);
-	blob_unref(sealed);
-	blob_unref(plain);
-}
-
-static const redisReply *item(const redisReply *reply, size_t index)
-{
-	return reply && reply->type == REDIS_REPLY_ARRAY && index < reply->elements
-		       ? reply->element[index]
-		       : NULL;
-}
-
-/* The reply is [[STREAM, [[ID, [FIELD, VALUE]]]]]. */
-static void on_offer(void *unused, const redisReply *reply)
-{
-	const redisReply *entry = item(item(item(reply, 0), 1), 0);
-	const redisReply *id = item(entry, 0);
-	const redisReply *value = item(item(entry, 1), 1);
-
-	(void)unused;
-	is_listening = false;
-	if (reply && reply->type == REDIS_REPLY_ERROR) {
-		LINK_SEND(&listener, NULL, NULL, W("XGROUP"), W("CREATE"), W(STREAM), W(GROUP),
-			  W("0"), W("MKSTREAM"));
-		paused_until = paused_until && loop_now() - paused_until < PAUSE_MS
-				       ? loop_now() + PAUSE_MS
-				       : loop_now();
-	} else if (id && value && id->type == REDIS_REPLY_STRING &&
-		   value->type == REDIS_REPLY_STRING) {
-		LINK_SEND(&listener, NULL, NULL, W("XDEL"), W(STREAM), { id->str, id->len });
-		/* This host may have become busy while it listened, and the offer may be its own.
-		 */
-		if (is_idle())
-			open_offer((struct bytes){ value->str, value->len });
-		else
-			post((struct bytes){ value->str, value->len });
-	}
-	listen_if_idle(NULL);
-}
-
-static void listen_if_idle(uv_timer_t *timer)
-{
-	(void)timer;
-	if (!is_listening && farm_may_write() && loop_now() >= paused_until && is_idle())
-		is_listening = LINK_SEND(&listener, on_offer, NULL, W("XREADGROUP"), W("GROUP"),
-					 W(GROUP), W("any"), W("COUNT"), W("1"), W("BLOCK"),
-					 W("5000"), W("NOACK"), W("STREAMS"), W(STREAM), W(">"));
 }
 
 void offers_start(void)
 {
-	static uv_timer_t timer;
-
-	if (!farm_address())
-		return;
-	listener = (struct link){ farm_address(), 2 * BLOCK_MS };
-	link_start(&listener);
-	timer_repeat(&timer, listen_if_idle, LOOK_MS);
+	stream_start(is_idle, read_offer);
 }
 
 void offers_stop(void)

@@ -1,4 +1,4 @@
-#include "daemon/stages/context.h"
+#include "daemon/context.h"
 
 enum {
 	STALLED_MS = 1000
