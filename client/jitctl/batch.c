@@ -2,6 +2,7 @@
 #include "client/jitctl/batch.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -245,6 +246,8 @@ static int run(const struct arguments *arguments, struct session *session, struc
 				    "--arch takes targets such as sm_90, not '%.*s'",
 				    BYTES_ARGS(each));
 
+	/* Sources come and go, and memory that was given back would have to be faulted in again. */
+	mallopt(M_TOP_PAD, 16 << 20);
 	/* A replay that was recorded into its own file would never end. */
 	unsetenv(RECORD_VARIABLE);
 	free(session->record);

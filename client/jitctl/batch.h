@@ -7,7 +7,8 @@
 #include "client/jitctl/command.h"
 
 struct batch_line {
-	struct obstack memory; /* holds all that the rest points to */
+	struct obstack memory; /* holds all that the rest points to, */
+	struct text large;     /* but for the first large string */
 	struct jitd_request request;
 	const char *folder;     /* the working folder; may be NULL */
 	struct bytes libraries; /* JSON: a call of the program's own NVRTC */

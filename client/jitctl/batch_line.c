@@ -29,8 +29,13 @@ static int read_bytes(struct reading *reading, struct bytes name, struct bytes j
 		return FAIL(reading->err, JITD_INVALID, "%.*s must be a string", BYTES_ARGS(name));
 	if (reading->scratch.failed)
 		return FAIL_NO_MEMORY(reading->err);
-	*out = (struct bytes){ keep(reading, text_bytes(&reading->scratch)),
-			       reading->scratch.size };
+	*out = text_bytes(&reading->scratch);
+	if (out->size < LARGE_SOURCE || reading->line->large.size) {
+		out->data = keep(reading, *out);
+	} else {
+		reading->line->large = reading->scratch;
+		reading->scratch = (struct text){ 0 };
+	}
 	return 0;
 }
 
@@ -311,7 +316,7 @@ int batch_line_read(struct batch_line *line, struct bytes json, const char *arch
 	struct bytes inputs = { 0 };
 
 	*line = (struct batch_line){ 0 };
-	obstack_begin(&line->memory, (int)(json.size < 1 << 20 ? json.size + 512 : 0));
+	obstack_begin(&line->memory, (int)(json.size < LARGE_SOURCE ? json.size + 512 : 512));
 
 	int result = read_request(&reading, json, &line->request, &inputs);
 
@@ -331,4 +336,5 @@ int batch_line_read(struct batch_line *line, struct bytes json, const char *arch
 void batch_line_fini(struct batch_line *line)
 {
 	obstack_free(&line->memory, NULL);
+	text_fini(&line->large);
 }

@@ -12,8 +12,7 @@
 
 enum {
 	LARGEST_VALUE = 256 << 20,
-	PROBE_MS = 5000,
-	NEAR_US = 200 /* a server close by answers sooner than a sleeping core wakes up */
+	PROBE_MS = 5000
 };
 
 static struct address address;
@@ -246,8 +245,10 @@ static struct farm_op *ask_value(struct farm_op *op)
 
 struct farm_op *farm_get(const struct farm_key *key, struct task *waiter)
 {
-	loop_stay_awake(NEAR_US);
-	return ask_value(op_new(key, waiter, finish_reading));
+	struct farm_op *op = ask_value(op_new(key, waiter, finish_reading));
+
+	link_hurry(&server);
+	return op;
 }
 
 /* A holder stores the value before it ends its lease, so in this order no result is missed. */
@@ -266,11 +267,11 @@ struct farm_op *farm_get_set(const struct digest *key, size_t member_size, struc
 {
 	struct farm_op *op = op_new(&(struct farm_key){ FARM_NONE, *key }, waiter, finish_reading);
 
-	loop_stay_awake(NEAR_US);
 	op->member_size = member_size;
 	op->replies = LINK_SEND(&server, on_members, op, W("ZRANGE"), W(name_of('m', key).text),
 				W("0"), W("63"), W("REV"));
 	op->done = !op->replies;
+	link_hurry(&server);
 	return op;
 }
 

@@ -96,6 +96,18 @@ bool link_send(struct link *link, link_callback *callback, void *context, const 
 	return link->is_up && send_now(link, callback, context, words, count);
 }
 
+/* A failure stays in the context, and shows when the loop comes to it. */
+void link_hurry(struct link *link)
+{
+	enum {
+		NEAR_US = 200 /* a server close by answers sooner than a sleeping core wakes up */
+	};
+
+	if (link->is_up && link->pending == 1)
+		redisBufferWrite(&link->context->c, NULL);
+	loop_stay_awake(NEAR_US);
+}
+
 static void on_greeting(void *context, const redisReply *reply)
 {
 	struct link *link = context;

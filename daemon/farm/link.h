@@ -34,6 +34,9 @@ void link_start(struct link *link);
 bool link_send(struct link *link, link_callback *callback, void *context, const struct bytes *words,
 	       size_t count);
 
+/* For a command that a caller waits for: sends it now, and not in the loop's next turn. */
+void link_hurry(struct link *link);
+
 #define W(string) bytes_of(string)
 #define LINK_SEND(link, callback, context, ...)                                   \
 	link_send(link, callback, context, (const struct bytes[]){ __VA_ARGS__ }, \

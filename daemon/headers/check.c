@@ -6,6 +6,11 @@
 
 #define TOOLKIT_USER ((uid_t)-1)
 
+/* About how long a client takes to look at its files. */
+enum {
+	LOOK_US = 1500
+};
+
 static struct known *known_for(struct check *check, const struct manifest_item *item,
 			       struct text *path)
 {
@@ -62,6 +67,7 @@ static void ask_client(struct check *check, struct context *context)
 	}
 	text_add(&members, "]");
 	question_ask(&check->question, context, "files", &members);
+	loop_stay_awake(LOOK_US);
 	text_fini(&members);
 }
 

@@ -31,9 +31,12 @@ static size_t next_place(struct lookup *lookup, uid_t user)
 
 	place += place == 1 && !cache_has_importer(user);
 	place += place == 2 && !*settings.cache_read_only;
-	if (place > 2)
-		return lookup->other_key && lookup->other_key(lookup, place - 3, key) ? place
-										      : SIZE_MAX;
+	for (; place > 2; place++) {
+		if (!lookup->other_key || !lookup->other_key(lookup, place - 3, key))
+			return SIZE_MAX;
+		if (!digest_equal(key, &lookup->results.key))
+			return place;
+	}
 	*key = key_for_user(&lookup->remote.key, place == 1 ? user : SHELF_USER);
 	return place;
 }

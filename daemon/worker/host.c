@@ -20,6 +20,11 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
+/* With less, the daemon sometimes waits for the end of a compiler's time slice to answer a hit. */
+enum {
+	NICENESS = 10
+};
+
 static unsigned cores = 1;
 static bool clock_shown;
 
@@ -33,8 +38,9 @@ static int begin_job(const struct job_request *job, struct error *err)
 		return 0;
 	is_confined = true;
 	setpriority(PRIO_PROCESS, 0,
-		    bytes_are(job->message->method, "warm") ? 19
-							    : getpriority(PRIO_PROCESS, 0) + 5);
+		    bytes_are(job->message->method, "warm")
+			    ? 19
+			    : getpriority(PRIO_PROCESS, 0) + NICENESS);
 
 	/* If the machine runs out of memory, a compiler should go before anything else. */
 	int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
