@@ -93,7 +93,7 @@ static void report(const struct arguments *arguments, const struct cmake_build *
 		       text_string(&unread));
 	} else {
 		print_cell(arguments->output, 0);
-		printf(": %zu files, %s (%s)\n", count,
+		printf(": %zu file%s, %s (%s)\n", count, count == 1 ? "" : "s",
 		       size_in_words((long long)build->tree.size).text, cache);
 	}
 	text_fini(&unread);

@@ -30,6 +30,7 @@ static void on_report_timer(uv_timer_t *timer)
 int cache_start(const char *folder, struct error *err)
 {
 	memory.max_size = settings.cache_memory;
+	memo_start(folder);
 	return store_start(folder, cache_add_importer, err);
 }
 
@@ -45,7 +46,7 @@ void cache_stop(void)
 	cache_report_use();
 	store_stop();
 	memory_fini(&memory);
-	memo_clear();
+	memo_stop();
 	text_fini(&importers);
 }
 

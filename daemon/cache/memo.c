@@ -2,13 +2,20 @@
 
 #include "daemon/table.h"
 #include <assert.h>
+#include <fcntl.h>
 #include <sys/random.h>
+#include <unistd.h>
 #include <utlist.h>
 
+#include "daemon/cache/packing.h"
 #include "daemon/log.h"
+#include "protocol/io.h"
+#include "protocol/places.h"
+#include "protocol/text.h"
 
 enum {
-	MAX_NOTES = 131072
+	MAX_NOTES = 131072,
+	MOST_SAVED = 1024
 };
 
 struct label {
@@ -19,11 +26,20 @@ struct label {
 struct note {
 	struct label label;
 	struct digest digest;
+	bool lasts;
 	UT_hash_handle hh;
 	struct note *prev, *next;
 };
 
+/* The file is a row of these, packed under `format`. */
+struct saved {
+	struct label label;
+	struct digest digest;
+};
+
+static const struct digest format = { "digests 1" };
 static struct note *by_label, *by_use;
+static struct path file;
 
 static struct note *find(uid_t user, struct bytes name, struct label *label)
 {
@@ -57,7 +73,7 @@ bool memo_get(uid_t user, struct bytes name, struct digest *out)
 	return true;
 }
 
-void memo_put(uid_t user, struct bytes name, const struct digest *digest)
+void memo_put(uid_t user, struct bytes name, const struct digest *digest, bool lasts)
 {
 	struct label label;
 	struct note *note = find(user, name, &label);
@@ -67,14 +83,61 @@ void memo_put(uid_t user, struct bytes name, const struct digest *digest)
 	note = allocate(sizeof(*note));
 	note->label = label;
 	note->digest = *digest;
+	note->lasts = lasts;
 	HASH_ADD(hh, by_label, label, sizeof(label), note);
 	DL_APPEND(by_use, note);
 }
 
-void memo_clear(void)
+void memo_start(const char *folder)
 {
-	while (by_use)
-		drop(by_use);
+	struct packer packer = { .most = MOST_SAVED * sizeof(struct saved) };
+	struct blob *packed = path_format(&file, "%s/digests", folder)
+				      ? io_read_file(file.text, 2 * packer.most)
+				      : NULL;
+	struct blob *row = NULL;
+
+	if (packed)
+		packer_unpack(&packer, &format, blob_bytes(packed), &row);
+	for (size_t i = row ? row->size / sizeof(struct saved) : 0; i-- > 0;) {
+		const struct saved *saved = (const struct saved *)row->data + i;
+
+		if (saved->label.size <= MEMO_NAME_SIZE)
+			memo_put(saved->label.user,
+				 (struct bytes){ saved->label.name, saved->label.size },
+				 &saved->digest, true);
+	}
+	blob_unref(row);
+	blob_unref(packed);
+	packer_fini(&packer);
+}
+
+void memo_stop(void)
+{
+	struct packer packer = { 0 };
+	struct text row = { 0 };
+
+	/* The most recently used come first. */
+	while (by_use) {
+		struct note *note = by_use->prev;
+
+		if (note->lasts && row.size < MOST_SAVED * sizeof(struct saved))
+			text_add_bytes(&row, (struct bytes){ (const char *)&(struct saved){
+								     note->label, note->digest },
+							     sizeof(struct saved) });
+		drop(note);
+	}
+
+	struct blob *packed = row.size ? packer_pack(&packer, &format, text_bytes(&row)) : NULL;
+	const int fd =
+		packed ? open(file.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : -1;
+
+	if (fd >= 0) {
+		io_write_all(fd, blob_bytes(packed));
+		close(fd);
+	}
+	blob_unref(packed);
+	text_fini(&row);
+	packer_fini(&packer);
 }
 
 struct digest memo_secret(uid_t user)

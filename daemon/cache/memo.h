@@ -1,7 +1,7 @@
 /*
  * Digests that a user's clients have reported, under names that are cheaper to get than a digest:
  * a fingerprint, or a file's stamp. No user sees another's, so a lie hurts only the liar.
- * It holds a bounded number, in memory only.
+ * It holds a bounded number.
  */
 #pragma once
 
@@ -14,8 +14,12 @@ enum {
 };
 
 bool memo_get(uid_t user, struct bytes name, struct digest *out);
-void memo_put(uid_t user, struct bytes name, const struct digest *digest);
-void memo_clear(void);
+/* One that `lasts` is for a file so large that the next daemon should not have to hash it again. */
+void memo_put(uid_t user, struct bytes name, const struct digest *digest, bool lasts);
+
+/* These keep the lasting ones in a file of the folder. A missing or damaged one only costs time. */
+void memo_start(const char *folder);
+void memo_stop(void);
 
 /* The secret with which a user's clients make fingerprints. It lasts as long as the daemon. */
 struct digest memo_secret(uid_t user);

@@ -6,9 +6,9 @@
 
 #define TOOLKIT_USER ((uid_t)-1)
 
-/* About how long a client takes to look at its files. */
 enum {
-	LOOK_US = 1500
+	LOOK_US = 1500, /* about how long a client takes to look at its files */
+	LARGE_FILE = 256 << 10
 };
 
 static struct known *known_for(struct check *check, const struct manifest_item *item,
@@ -37,7 +37,7 @@ void check_absorb(struct known *known, uid_t user)
 	const struct bytes stamp = { (const char *)&fact->stamp, sizeof(fact->stamp) };
 
 	if (fact->kind == FACT_FILE && fact->stamp.ctime && fact->has_digest)
-		memo_put(user, stamp, &fact->digest);
+		memo_put(user, stamp, &fact->digest, fact->stamp.size >= LARGE_FILE);
 	else if (fact->kind == FACT_FILE && fact->stamp.ctime)
 		fact->has_digest = memo_get(user, stamp, &fact->digest);
 	known->state = fact->kind != FACT_FILE || fact->has_digest ? COMPLETE : STAMPED;

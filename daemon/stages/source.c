@@ -100,7 +100,7 @@ static enum progress ask_digest(struct source *source, struct context *context)
 	if (!digest_parse(span_unquote(span_member(source->question.answer->result, "sha256")),
 			  &source->digest))
 		return FAIL(&context->error, JITD_INVALID, "sha256 must be 64 hex digits");
-	memo_put(context->peer->user, source->fingerprint, &source->digest);
+	memo_put(context->peer->user, source->fingerprint, &source->digest, false);
 	question_fini(&source->question);
 	source->form = SOURCE_NAMED;
 	return DONE;

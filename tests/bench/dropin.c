@@ -89,6 +89,22 @@ void time_nvcc(const struct bench *bench, const char *launcher, const char *name
 	time_program(argv + !launcher, samples);
 }
 
+/* A user's own daemon exits when idle, so this is the first hit of most days. */
+static void time_first_hits(const struct bench *bench, const char *name)
+{
+	static struct samples ours, ccache;
+	const char *folder = json_text(daemon_status(), "cache_dir");
+
+	for (int i = 0; i < 7; i++) {
+		daemon_stop();
+		daemon_start(format("--cache-dir %s", folder));
+		daemon_status();
+		time_nvcc(bench, "jitctl", name, &ours);
+		time_nvcc(bench, "ccache", name, &ccache);
+	}
+	print_row(name, "a new daemon's first hit", &ours, &ccache, 0);
+}
+
 void bench_nvcc_hit(const struct bench *bench)
 {
 	static const char *const names[] = { "saxpy.cu", "sort.cu", "gemm.cu", "attention.cu",
@@ -115,6 +131,7 @@ void bench_nvcc_hit(const struct bench *bench)
 		print_row(names[n], "a hit, against sccache", &ours, &sccache, 50);
 	}
 	REQUIRE(daemon_stat("hits") == 100 * COUNT(names));
+	time_first_hits(bench, "sort.cu");
 	printf("%s", run("ccache --version | head -1; sccache --version; sccache --stop-server | "
 			 "grep 'Cache hits  '")
 			     .out);

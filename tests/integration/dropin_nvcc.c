@@ -286,6 +286,25 @@ START_TEST(a_hit_checks_every_file_that_the_tools_open)
 }
 END_TEST
 
+START_TEST(the_next_daemon_does_not_hash_the_compilers_again)
+{
+	static const char opens[] =
+		"strace -f -o trace -e trace=openat jitd-nvcc -ptx k.cu && grep -c 'cicc\"' trace";
+
+	setenv("ASAN_OPTIONS", "detect_leaks=0", 1);
+	put("k.cu", kernel);
+	daemon_start("");
+	assert_exit(run("jitd-nvcc -ptx k.cu"), 0);
+	for (int damaged = 0; damaged < 2; damaged++) {
+		daemon_stop();
+		assert_exit(run("truncate -s -%d cache/digests", damaged), 0);
+		daemon_start("");
+		ck_assert_int_eq(strtol(run("%s", opens).out, NULL, 10) > 0, damaged);
+		ck_assert_int_eq(daemon_stat("hits"), 1);
+	}
+}
+END_TEST
+
 START_TEST(eight_calls_compile_once_and_survive_the_first)
 {
 	static const char calls[] = "for i in 1 2 3 4 5 6 7; do (jitd-nvcc -cubin k.cu -o $i.cubin "
@@ -390,6 +409,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, the_tools_and_their_environment_are_in_the_key);
 	tcase_add_loop_test(tests, a_swapped_link_to_system_headers_is_seen, 0, 2);
 	tcase_add_test(tests, a_hit_checks_every_file_that_the_tools_open);
+	tcase_add_test(tests, the_next_daemon_does_not_hash_the_compilers_again);
 	tcase_add_loop_test(tests, eight_calls_compile_once_and_survive_the_first, 0, 3);
 	tcase_add_test(tests, a_signal_ends_the_tool_and_leaves_no_files);
 	tcase_add_test(tests, each_way_to_call_it_shares_one_result);
