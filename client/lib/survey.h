@@ -3,8 +3,7 @@
 
 #include "protocol/facts.h"
 
-/* Only jitd's own programs have one. They share a long list among threads, which libjitd never
- * starts. */
+/* Only jitd's own programs have one, so only they share a long list among threads. */
 typedef struct fact look_function(void *context, struct looker *looker, const char *name,
 				  bool with_digest);
 
