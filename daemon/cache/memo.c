@@ -117,15 +117,15 @@ void memo_stop(void)
 	struct text row = { 0 };
 
 	/* The most recently used come first. */
-	while (by_use) {
-		struct note *note = by_use->prev;
+	for (const struct note *at = by_use ? by_use->prev : NULL; at;
+	     at = at == by_use ? NULL : at->prev) {
+		const struct saved saved = { at->label, at->digest };
 
-		if (note->lasts && row.size < MOST_SAVED * sizeof(struct saved))
-			text_add_bytes(&row, (struct bytes){ (const char *)&(struct saved){
-								     note->label, note->digest },
-							     sizeof(struct saved) });
-		drop(note);
+		if (at->lasts && row.size < MOST_SAVED * sizeof(saved))
+			text_add_bytes(&row, (struct bytes){ (const char *)&saved, sizeof(saved) });
 	}
+	while (by_use)
+		drop(by_use);
 
 	struct blob *packed = row.size ? packer_pack(&packer, &format, text_bytes(&row)) : NULL;
 	const int fd =
