@@ -3,6 +3,7 @@
 # Usage: package.sh SOURCE_FOLDER CUDA_FOLDERS, after ./dev package
 set -euo pipefail
 source=$1
+PATH=$PATH:${2%%,*}/bin # for a host whose only nvcc is the fetched one
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
