@@ -1,5 +1,7 @@
 #include "daemon/cache/cache.h"
 
+#include <malloc.h>
+
 #include "daemon/cache/memo.h"
 #include "daemon/settings.h"
 
@@ -39,6 +41,18 @@ void cache_resize(void)
 	cache_report_use();
 	memory_resize(&memory, settings.cache_memory);
 	store_post((struct store_op){ .kind = STORE_RESIZE, .size = settings.cache_max_size });
+}
+
+static void rest(struct database *database, struct store_op *op)
+{
+	(void)op;
+	database_rest(database);
+	malloc_trim(0);
+}
+
+void cache_rest(void)
+{
+	store_post((struct store_op){ STORE_CALL, rest });
 }
 
 void cache_stop(void)

@@ -7,6 +7,8 @@
 int cache_start(const char *folder, struct error *err);
 /* Follows the settings, after a reload. */
 void cache_resize(void);
+/* For a daemon that has gone idle: gives back all memory but the memory tier. */
+void cache_rest(void);
 void cache_stop(void);
 
 /* Looks in memory. The entry is valid until the cache is used again. */

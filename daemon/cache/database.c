@@ -425,6 +425,14 @@ void database_commit(struct database *database)
 		execute(database, "PRAGMA wal_checkpoint(TRUNCATE)");
 }
 
+void database_rest(struct database *database)
+{
+	if (database->connection)
+		sqlite3_db_release_memory(database->connection);
+	packer_fini(&database->packer);
+	database->packer = (struct packer){ 0 };
+}
+
 void database_resize(struct database *database, uint64_t max_size)
 {
 	database->max_size = max_size;

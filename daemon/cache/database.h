@@ -30,6 +30,8 @@ void database_delete(struct database *database, const struct digest *key);
 void database_touch(struct database *database, const struct digest *key);
 void database_commit(struct database *database);
 
+/* Frees the memory that only makes it faster. */
+void database_rest(struct database *database);
 void database_resize(struct database *database, uint64_t max_size);
 struct database_usage database_usage(struct database *database);
 

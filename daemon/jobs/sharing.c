@@ -26,6 +26,7 @@ static void move(struct sharing *sharing, unsigned state)
 		DL_DELETE(*sharing->list, sharing);
 	offer_count += (size_t)(state == SHARING_OFFERED) - (sharing->state == SHARING_OFFERED);
 	sharing->state = state;
+	sharing->moved_at = loop_now();
 	sharing->list = state == SHARING_OFFERED || state >= SHARING_HOLDING        ? &timed
 			: state == SHARING_QUEUED && sharing->run->work.is_portable ? &queued
 										    : NULL;
@@ -35,10 +36,10 @@ static void move(struct sharing *sharing, unsigned state)
 	}
 }
 
-/* Polling adds a tenth to a wait. */
+/* Polling adds a tenth to the wait for another host. */
 static void poll_later(struct sharing *sharing)
 {
-	const uint64_t pause = (loop_now() - sharing->since) / 10;
+	const uint64_t pause = (loop_now() - sharing->moved_at) / 10;
 
 	sharing->due_at = loop_now() + (pause < SLOWEST_POLL_MS ? pause : SLOWEST_POLL_MS);
 }

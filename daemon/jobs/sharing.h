@@ -21,7 +21,7 @@ struct sharing {
 	struct farm_key key;
 	struct run *run;
 	struct farm_op *op;
-	uint64_t since, due_at;
+	uint64_t since, moved_at, due_at;
 	bool came_from_farm; /* the run is done, with another host's entry */
 	struct sharing **list;
 	struct sharing *prev, *next;

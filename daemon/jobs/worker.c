@@ -1,11 +1,11 @@
 #include "daemon/jobs/worker.h"
 
-#include <malloc.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <utlist.h>
 
+#include "daemon/cache/cache.h"
 #include "daemon/channel.h"
 #include "daemon/counters.h"
 #include "daemon/jobs/crash.h"
@@ -321,7 +321,7 @@ static void on_watch(uv_timer_t *timer)
 		free_memory();
 	if (!workers) {
 		uv_timer_stop(timer);
-		malloc_trim(0);
+		cache_rest();
 	}
 }
 

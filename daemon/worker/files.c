@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <utlist.h>
 
 #include "daemon/worker/serve.h"
 #include "daemon/worker/source_text.h"
@@ -18,7 +19,7 @@ struct known_folder {
 
 static struct files_setup job;
 static struct files_trouble trouble;
-static struct file *files;
+static struct file *files, *by_content;
 static struct known_folder *known_folders;
 
 static void fail_for_memory(void)
@@ -67,6 +68,24 @@ static struct file *find(struct bytes path)
 	return file;
 }
 
+static struct file *first_with(const struct digest *digest)
+{
+	struct file *file;
+
+	HASH_FIND(content_hh, by_content, digest, sizeof(*digest), file);
+	return file;
+}
+
+static void add_content(struct file *file)
+{
+	struct file *first = first_with(&file->item.digest);
+
+	if (first)
+		LL_APPEND2(first, file, alike);
+	else
+		HASH_ADD(content_hh, by_content, item.digest, sizeof(file->item.digest), file);
+}
+
 static struct file *add(struct bytes prefix, const struct manifest_item *item)
 {
 	const size_t size = prefix.size + item->path.size;
@@ -79,9 +98,12 @@ static struct file *add(struct bytes prefix, const struct manifest_item *item)
 	memcpy(mempcpy(file->path, prefix.data, prefix.size), item->path.data, item->path.size);
 	file->item = *item;
 	file->item.path.data = file->path + prefix.size;
+	file->index = HASH_COUNT(files);
 	HASH_ADD(hh, files, path, size, file);
-	if (item->kind == ITEM_FILE)
+	if (item->kind == ITEM_FILE) {
+		add_content(file);
 		find_folder(path_folder(file->path), true);
+	}
 	return file;
 }
 
@@ -140,12 +162,8 @@ static struct answer fetch(const char *path, unsigned base)
 static unsigned twin_of(const struct answer *answer)
 {
 	const struct stamp *stamp = &answer->fact.stamp;
-	unsigned index = 0;
 
-	for (struct file *at = files; at; at = at->hh.next, index++) {
-		if (at->item.kind != ITEM_FILE ||
-		    !digest_equal(&at->item.digest, &answer->fact.digest))
-			continue;
+	for (struct file *at = first_with(&answer->fact.digest); at; at = at->alike) {
 		if (!at->content) {
 			const struct answer earlier = fetch(at->path, at->item.base);
 
@@ -153,9 +171,9 @@ static unsigned twin_of(const struct answer *answer)
 			blob_unref(earlier.content);
 		}
 		if (at->stamp.device == stamp->device && at->stamp.inode == stamp->inode)
-			break;
+			return at->index;
 	}
-	return index;
+	return HASH_COUNT(files);
 }
 
 /* Asks about a new path. One folder that is missing answers for all that would lie in it. */
@@ -351,6 +369,7 @@ void files_end(void)
 	struct known_folder *folder = known_folders;
 	struct file *file = files;
 
+	HASH_CLEAR(content_hh, by_content);
 	HASH_CLEAR(hh, files);
 	HASH_CLEAR(hh, known_folders);
 	for (struct file *next; file; file = next) {

@@ -17,7 +17,9 @@ struct file {
 	struct manifest_item item;
 	struct stamp stamp;
 	struct blob *content; /* NULL if it is no file, or was read only for the warm headers */
-	UT_hash_handle hh;
+	unsigned index;
+	struct file *alike; /* the next with the same content */
+	UT_hash_handle hh, content_hh;
 	char path[];
 };
 

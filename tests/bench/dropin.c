@@ -146,7 +146,7 @@ void bench_nvcc_miss(const struct bench *bench)
 		static struct samples ours, theirs;
 
 		ours.count = theirs.count = 0;
-		for (int i = 0; i < 7; i++) {
+		for (int i = 0; i < 15; i++) {
 			write_file(names[n], bytes_of(unseen(read_file(data_path(names[n])).data)));
 			time_nvcc(bench, i % 2 ? "jitctl" : NULL, names[n],
 				  i % 2 ? &ours : &theirs);
@@ -155,7 +155,7 @@ void bench_nvcc_miss(const struct bench *bench)
 		}
 		print_row(names[n], "a miss", &ours, &theirs, 1 / 1.03);
 	}
-	REQUIRE(daemon_stat("disk_entries") == 42);
+	REQUIRE(daemon_stat("disk_entries") == 90);
 }
 
 void bench_ptxas(const struct bench *bench)
