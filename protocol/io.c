@@ -83,6 +83,17 @@ int io_write_all(int fd, struct bytes bytes)
 	return 0;
 }
 
+int io_open_output(const char *path)
+{
+	struct stat info;
+
+	/* Emptying a file makes some file systems write it out at once. */
+	if (lstat(path, &info) == 0 && S_ISREG(info.st_mode) && info.st_nlink == 1 &&
+	    access(path, W_OK) == 0)
+		unlink(path);
+	return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+}
+
 int io_make_folder(const char *path, mode_t mode)
 {
 	char prefix[PATH_MAX];

@@ -13,6 +13,8 @@
 struct blob *io_read_all(int fd, size_t max_size);
 struct blob *io_read_file(const char *path, size_t max_size);
 int io_write_all(int fd, struct bytes bytes);
+/* Opens an empty file at the path, for writing. */
+int io_open_output(const char *path);
 
 /* Creates a folder and its missing parents. */
 int io_make_folder(const char *path, mode_t mode);

@@ -1,7 +1,6 @@
 #include "client/jitctl/command.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <sysexits.h>
 #include <unistd.h>
@@ -74,9 +73,7 @@ int argument_quantity(const struct arguments *arguments, const char *name,
 
 int write_output(const char *path, struct bytes bytes, struct error *err)
 {
-	int fd = strcmp(path, "-") == 0
-			 ? dup(STDOUT_FILENO)
-			 : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	int fd = strcmp(path, "-") == 0 ? dup(STDOUT_FILENO) : io_open_output(path);
 	bool written = fd >= 0 && io_write_all(fd, bytes) == 0;
 	struct stat info;
 

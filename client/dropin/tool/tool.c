@@ -1,7 +1,6 @@
 #include "client/dropin/tool/tool.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -51,14 +50,7 @@ static int run_untouched(struct tool_call *call, const struct obstacle *obstacle
 
 bool tool_write(const char *path, struct bytes bytes)
 {
-	struct stat info;
-
-	/* Emptying a file makes some file systems write it out at once. */
-	if (lstat(path, &info) == 0 && S_ISREG(info.st_mode) && info.st_nlink == 1 &&
-	    access(path, W_OK) == 0)
-		unlink(path);
-
-	const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	const int fd = io_open_output(path);
 	const bool written = fd >= 0 && io_write_all(fd, bytes) == 0;
 
 	return fd >= 0 && close(fd) == 0 && written;
