@@ -87,11 +87,17 @@ int io_open_output(const char *path)
 {
 	struct stat info;
 
-	/* Emptying a file makes some file systems write it out at once. */
-	if (lstat(path, &info) == 0 && S_ISREG(info.st_mode) && info.st_nlink == 1 &&
-	    access(path, W_OK) == 0)
-		unlink(path);
-	return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	/* Emptying a file makes some file systems write it out at once, so a new one takes its
+	 * place. */
+	const bool is_replaced = lstat(path, &info) == 0 && S_ISREG(info.st_mode) &&
+				 info.st_nlink == 1 && info.st_uid == geteuid() &&
+				 info.st_mode & S_IWUSR && unlink(path) == 0;
+	const mode_t mode = is_replaced ? info.st_mode & 0777 : 0666;
+	const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
+
+	if (is_replaced)
+		fchmod(fd, mode);
+	return fd;
 }
 
 int io_make_folder(const char *path, mode_t mode)

@@ -13,7 +13,7 @@
 struct blob *io_read_all(int fd, size_t max_size);
 struct blob *io_read_file(const char *path, size_t max_size);
 int io_write_all(int fd, struct bytes bytes);
-/* Opens an empty file at the path, for writing. */
+/* Opens an empty file at the path, for writing. It has the mode of one that was there. */
 int io_open_output(const char *path);
 
 /* Creates a folder and its missing parents. */

@@ -211,8 +211,20 @@ START_TEST(settings_come_from_a_file_and_from_flags)
 }
 END_TEST
 
+START_TEST(an_output_keeps_its_mode_and_its_links)
+{
+	daemon_start("");
+	assert_exit(run("touch private first; chmod 600 private; ln first second"), 0);
+	jitctl(0, "compile %s -o private", data_path("saxpy.ptx"));
+	jitctl(0, "compile %s -o first", data_path("saxpy.ptx"));
+	ck_assert_str_eq(run("stat -c %%a private").out, "600\n");
+	assert_exit(run("cmp private second"), 0);
+}
+END_TEST
+
 const char *add_tests(TCase *tests)
 {
+	tcase_add_test(tests, an_output_keeps_its_mode_and_its_links);
 	tcase_add_test(tests, compile_writes_the_cubin_and_says_what_happened);
 	tcase_add_test(tests, without_a_gpu_the_reply_says_why_nothing_was_loaded);
 	tcase_add_test(tests, bad_input_names_its_cause_and_nothing_is_lost);
