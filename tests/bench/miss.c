@@ -13,15 +13,27 @@ static double miss_target(const struct bench *bench, const struct input *input)
 	return input->ptx.size < 10000 ? 2 : 1;
 }
 
+/* In whole milliseconds: what a hit saves is the time that the worker's call of the compiler took.
+ */
+static double time_in_worker(const struct bench *bench, const struct jitd_request *request)
+{
+	const long long before = daemon_stat("saved_ms");
+
+	jitd_result_free(must_compile(bench, request, JITD_CACHE_HIT));
+	return (double)(daemon_stat("saved_ms") - before);
+}
+
 void bench_miss(const struct bench *bench)
 {
-	printf("%-28s %9s %9s %10s %9s\n", "", "PTX KB", "jitctl ms", "libjitd ms", "ptxas ms");
+	printf("%-28s %9s %9s %10s %9s %9s\n", "", "PTX KB", "jitctl ms", "libjitd ms", "floor ms",
+	       "ptxas ms");
 	for (const struct input *input = bench->inputs; input < bench->inputs + bench->input_count;
 	     input++) {
 		const char *arch = bench_arch(bench, input->ptx.data);
 		struct samples library = { 0 };
 		struct samples command = { 0 };
 		struct samples ptxas = { 0 };
+		struct samples floor = { 0 };
 
 		for (int i = 0; i < (input->ptx.size < 10000 ? 21 : 7); i++) {
 			const struct jitd_request request =
@@ -30,6 +42,7 @@ void bench_miss(const struct bench *bench)
 
 			jitd_result_free(must_compile(bench, &request, JITD_CACHE_MISS));
 			sample(&library, start);
+			floor.values[floor.count++] = time_in_worker(bench, &request);
 			write_file("new.ptx", bytes_of(unseen(input->ptx.data)));
 			time_program((const char *[]){ "jitctl", "compile", "new.ptx", "--arch",
 						       arch, "--load", "never", "-o", "/dev/null",
@@ -39,9 +52,9 @@ void bench_miss(const struct bench *bench)
 						       "/dev/null", NULL },
 				     &ptxas);
 		}
-		printf("%-28s %9.1f %9.1f %10.1f %9.1f", input->name,
+		printf("%-28s %9.1f %9.1f %10.1f %9.0f %9.1f", input->name,
 		       (double)input->ptx.size / 1000, median(&command) / 1000,
-		       median(&library) / 1000, median(&ptxas) / 1000);
+		       median(&library) / 1000, median(&floor), median(&ptxas) / 1000);
 		verdict_at_least(median(&ptxas) / median(&library), miss_target(bench, input));
 	}
 }
