@@ -130,8 +130,7 @@ static uint64_t backslashes_in(const char *block)
 	       (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(halves + 1), sign)) << 16;
 }
 
-/* jansson takes 30 times as long, so it gets only what has other escapes than those of plain text.
- */
+/* jansson is far slower, so it gets only what has other escapes than those of plain text. */
 static bool add_unescaped(struct bytes rest, struct text *out)
 {
 	const char *end = rest.data + rest.size;

@@ -5,7 +5,6 @@
 #include <malloc.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-
 #include <unistd.h>
 
 #include "client/lib/record.h"

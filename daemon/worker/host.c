@@ -15,7 +15,6 @@
 #include "daemon/worker/files.h"
 #include "daemon/worker/sandbox.h"
 #include "daemon/worker/serve.h"
-
 #include "protocol/io.h"
 
 #define EXPORTED __attribute__((visibility("default")))

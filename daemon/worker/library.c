@@ -1,7 +1,6 @@
 #include "daemon/worker/library.h"
 
 #include <dlfcn.h>
-
 #include <unistd.h>
 
 #include "daemon/worker/host.h"

@@ -107,7 +107,6 @@ void toolkit_probe(struct text *about)
 
 	toolkit.nvrtcVersion(&major, &minor);
 	toolkit.adds_working_folder = major * 100 + minor > 1300;
-
 	toolkit.has_cache = accepts("--no-cache");
 	text_add_bool_member(about, "can_seed", accepts("--frandom-seed=1"));
 	text_add_bool_member(about, "can_warm", can_warm);
