@@ -100,6 +100,14 @@ int io_open_output(const char *path)
 	return fd;
 }
 
+bool io_write_file(const char *path, struct bytes bytes)
+{
+	const int fd = io_open_output(path);
+	const bool written = fd >= 0 && io_write_all(fd, bytes) == 0;
+
+	return fd >= 0 && close(fd) == 0 && written;
+}
+
 int io_make_folder(const char *path, mode_t mode)
 {
 	char prefix[PATH_MAX];

@@ -15,6 +15,7 @@ struct blob *io_read_file(const char *path, size_t max_size);
 int io_write_all(int fd, struct bytes bytes);
 /* Opens an empty file at the path, for writing. It has the mode of one that was there. */
 int io_open_output(const char *path);
+bool io_write_file(const char *path, struct bytes bytes);
 
 /* Creates a folder and its missing parents. */
 int io_make_folder(const char *path, mode_t mode);

@@ -47,6 +47,12 @@ void text_add_bytes(struct text *text, struct bytes bytes)
 		memcpy(room, bytes.data, bytes.size);
 }
 
+void text_add_word(struct text *text, struct bytes word)
+{
+	text_add_bytes(text, word);
+	text_add_bytes(text, (struct bytes){ "", 1 });
+}
+
 void text_add_number(struct text *text, uint64_t number)
 {
 	char digits[20];

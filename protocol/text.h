@@ -21,6 +21,8 @@ void text_truncate(struct text *text, size_t size);
 /* Appends `size` bytes for the caller to fill. NULL when out of memory. */
 char *text_extend(struct text *text, size_t size);
 void text_add_bytes(struct text *text, struct bytes bytes);
+/* Appends it with a NUL, to a list of words. */
+void text_add_word(struct text *text, struct bytes word);
 void text_add_number(struct text *text, uint64_t number);
 void text_format(struct text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

@@ -33,7 +33,7 @@ static int call_tool(const struct batch_line *line, const char *scratch, const c
 	path_format(&source, "%s/%s", scratch, path_base(name));
 	path_format(&output, "%s/%s", scratch, path_base(line->output));
 	path_format(&depfile, "%s/.depfile", scratch);
-	if (restores && !tool_write(source.text, request_source(&line->request)))
+	if (restores && !io_write_file(source.text, request_source(&line->request)))
 		return 1;
 	for (const char **word = line->argv + 1; *word; word++) {
 		if (tool_takes_target(word[-1]))

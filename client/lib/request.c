@@ -128,7 +128,7 @@ int request_flags(const struct jitd_request *request, struct text *words, struct
 	    split_words(bytes_of(request->options), words, err) < 0)
 		return -1;
 	for (const char *const *flag = request->flags; flag && *flag; flag++)
-		text_add_bytes(words, (struct bytes){ *flag, strlen(*flag) + 1 });
+		text_add_word(words, bytes_of(*flag));
 	for (int files = 0; files < MAX_OPTION_FILES; files++) {
 		int result = words->failed ? FAIL_NO_MEMORY(err) : expand_one(words, err);
 

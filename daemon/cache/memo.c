@@ -2,9 +2,7 @@
 
 #include "daemon/table.h"
 #include <assert.h>
-#include <fcntl.h>
 #include <sys/random.h>
-#include <unistd.h>
 #include <utlist.h>
 
 #include "daemon/cache/packing.h"
@@ -128,13 +126,9 @@ void memo_stop(void)
 		drop(by_use);
 
 	struct blob *packed = row.size ? packer_pack(&packer, &format, text_bytes(&row)) : NULL;
-	const int fd =
-		packed ? open(file.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : -1;
 
-	if (fd >= 0) {
-		io_write_all(fd, blob_bytes(packed));
-		close(fd);
-	}
+	if (packed)
+		io_write_file(file.text, blob_bytes(packed));
 	blob_unref(packed);
 	text_fini(&row);
 	packer_fini(&packer);

@@ -1,6 +1,5 @@
 #include "daemon/jobs/crash.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "daemon/log.h"
@@ -29,13 +28,8 @@ static void save_file(unsigned folder, const char *name, size_t number, const st
 	path_format(&path, number == SIZE_MAX ? "crashes/%u/%s" : "crashes/%u/%s-%zu", folder, name,
 		    number);
 	unlink(path.text);
-
-	const int fd = content->data ? open(path.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
-
-	if (fd >= 0) {
-		io_write_all(fd, *content);
-		close(fd);
-	}
+	if (content->data)
+		io_write_file(path.text, *content);
 }
 
 /* The oldest gives way. */

@@ -86,8 +86,7 @@ int cuda_input_take_flags(struct cuda_input *input, struct option_set *options, 
 	json_array_foreach(flags, i, flag) {
 		if (!is_c_string(flag))
 			result = FAIL(err, JITD_INVALID, "flags must be an array of strings");
-		text_add_bytes(&words,
-			       (struct bytes){ json_bytes(flag).data, json_bytes(flag).size + 1 });
+		text_add_word(&words, json_bytes(flag));
 	}
 	if (words.failed)
 		result = FAIL_NO_MEMORY(err);

@@ -54,7 +54,7 @@ void sandbox_allow(const char *folder)
 		if (strncmp(folder, known.data, known.size) == 0 &&
 		    (!folder[known.size] || folder[known.size] == '/'))
 			return;
-	text_add_bytes(&readable, (struct bytes){ folder, strlen(folder) + 1 });
+	text_add_word(&readable, bytes_of(folder));
 	nftw(folder, allow_link, 16, FTW_PHYS);
 }
 

@@ -173,8 +173,7 @@ static int add_array(struct option_set *set, const json_t *array, struct text *w
 	json_array_foreach(array, i, flag) {
 		if (!json_is_string(flag))
 			return FAIL(err, JITD_INVALID, "an array of flags may hold only strings");
-		text_add_bytes(words, json_bytes(flag));
-		text_add_bytes(words, terminator);
+		text_add_word(words, json_bytes(flag));
 	}
 	return words->failed ? FAIL_NO_MEMORY(err) : options_add_flags(set, text_bytes(words), err);
 }

@@ -102,21 +102,12 @@ void bench_cuda_hit(const struct bench *bench)
 	sleep_ms(3100);
 	printf("%-43s %9s %9s\n", "", "jitctl ms", "ccache ms");
 	for (size_t n = 0; n < COUNT(names); n++) {
-		const char *const ccache[] = { "ccache",
-					       "nvcc",
-					       "-c",
-					       names[n],
-					       "-o",
-					       "out.o",
-					       arch_flag(bench),
-					       cutlass_flag(names[n]),
-					       NULL };
 		struct samples ours = { 0 };
 		struct samples theirs = { 0 };
 
 		for (int i = 0; i < 41; i++) {
 			time_jitctl(bench, names[n], "--std=c++17", &ours);
-			time_program(ccache, &theirs);
+			time_nvcc(bench, "ccache", names[n], &theirs);
 			if (i == 0)
 				await_warm_headers();
 		}

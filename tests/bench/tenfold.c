@@ -8,14 +8,6 @@ struct costs {
 	double miss_us, hit_us;
 };
 
-static double peak_kib(void)
-{
-	return strtod(run("awk '/^VmHWM/ { print $2 }' /proc/%lld/status",
-			  json_int(daemon_status(), "pid"))
-			      .out,
-		      NULL);
-}
-
 static struct costs time_command(const char *const *argv)
 {
 	static struct samples miss, hits;
@@ -139,9 +131,12 @@ void bench_tenfold(const struct bench *bench)
 
 		for (size_t i = 0; i < 2; i++) {
 			daemon_stop();
-			daemon_start(format("--cache-dir tenfold-%zu-%zu", n, i));
+
+			const pid_t daemon =
+				daemon_start(format("--cache-dir tenfold-%zu-%zu", n, i));
+
 			costs[i] = kinds[n].measure(kinds[n].usual * (i ? 10 : 1));
-			peaks[i] = peak_kib();
+			peaks[i] = (double)daemon_figure(daemon, "VmHWM");
 		}
 		printf("%u and %u %s\n", kinds[n].usual, 10 * kinds[n].usual, kinds[n].name);
 		print_growth("a miss (ms)", costs[0].miss_us / 1000, costs[1].miss_us / 1000);

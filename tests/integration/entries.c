@@ -138,11 +138,6 @@ static int make_output(struct jitd_claim *claim, void *number)
 	return 0;
 }
 
-static long peak_kib(pid_t pid)
-{
-	return strtol(run("awk '/VmHWM/ {print $2}' /proc/%d/status", pid).out, NULL, 10);
-}
-
 START_TEST(a_hundred_thousand_entries_take_bounded_memory_and_hold_up_no_hit)
 {
 	static const char *const commands[] = { "list", "export all.jitd", "verify",
@@ -160,7 +155,7 @@ START_TEST(a_hundred_thousand_entries_take_bounded_memory_and_hold_up_no_hit)
 	EVENTUALLY(daemon_stat("disk_entries") == 100000);
 	jitd_result_free(jitd_compile(client, &request, -1));
 
-	const long before = peak_kib(daemon);
+	const long long before = daemon_figure(daemon, "VmHWM");
 
 	for (size_t i = 0; i < COUNT(commands); i++) {
 		unsigned hits = 0;
@@ -175,13 +170,13 @@ START_TEST(a_hundred_thousand_entries_take_bounded_memory_and_hold_up_no_hit)
 			sleep_ms(1);
 		}
 		ck_assert_str_eq(read_file("done").data, "0\n");
-		printf("%s: %u hits meanwhile, daemon's peak %ld KiB from %ld\n", commands[i], hits,
-		       peak_kib(daemon), before);
+		printf("%s: %u hits meanwhile, daemon's peak %lld KiB from %lld\n", commands[i],
+		       hits, daemon_figure(daemon, "VmHWM"), before);
 		ck_assert(i == 3 || hits > 10);
 		if (i == 0)
 			ck_assert_str_eq(run("wc -l <out").out, "50002\n");
 	}
-	ck_assert(IS_SANITIZED || peak_kib(daemon) < before + 16384);
+	ck_assert(IS_SANITIZED || daemon_figure(daemon, "VmHWM") < before + 16384);
 	ck_assert_int_lt(daemon_stat("disk_bytes"), 2 << 20);
 	jitd_client_free(client);
 }

@@ -9,12 +9,6 @@
 #include "tests/support/raw.h"
 #include "tests/support/tree.h"
 
-static long long daemon_figure(pid_t daemon, const char *name)
-{
-	return strtoll(run("awk '$1 == \"%s:\" { print $2 }' /proc/%d/status", name, daemon).out,
-		       NULL, 10);
-}
-
 /* The sanitizer keeps what was freed. */
 static void assert_kib_below(long long kib, long long most)
 {

@@ -278,3 +278,9 @@ void await_warm_headers(void)
 {
 	EVENTUALLY(json_int(json_object_get(daemon_status(), "warm_headers"), "making") == 0);
 }
+
+long long daemon_figure(pid_t daemon, const char *name)
+{
+	return strtoll(run("awk '$1 == \"%s:\" { print $2 }' /proc/%d/status", name, daemon).out,
+		       NULL, 10);
+}

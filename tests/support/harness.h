@@ -63,6 +63,8 @@ void daemon_forget(void);  /* reaps one that has ended by itself */
 void daemon_abandon(void); /* kills it, if there is one, and checks nothing */
 json_t *daemon_status(void);
 long long daemon_stat(const char *name);
+/* A figure of its /proc/PID/status, such as VmHWM. */
+long long daemon_figure(pid_t daemon, const char *name);
 
 /* Returns when the daemon is making no warm headers. */
 void await_warm_headers(void);

@@ -82,11 +82,6 @@ static void forget(nvrtcProgram handle)
 	record_free(record);
 }
 
-static void add_string(struct text *list, const char *string)
-{
-	text_add_bytes(list, (struct bytes){ string, strlen(string) + 1 });
-}
-
 static nvrtcResult create(nvrtcCreateProgram_type *real, nvrtcProgram *handle, const char *source,
 			  const char *name, int count, const char *const *headers,
 			  const char *const *names)
@@ -101,8 +96,8 @@ static nvrtcResult create(nvrtcCreateProgram_type *real, nvrtcProgram *handle, c
 	text_add(&record->program.source, source);
 	text_add(&record->program.name, name ? name : "");
 	for (int i = 0; i < count; i++, record->program.header_count++) {
-		add_string(&record->program.headers, headers[i]);
-		add_string(&record->program.header_names, names[i]);
+		text_add_word(&record->program.headers, bytes_of(headers[i]));
+		text_add_word(&record->program.header_names, bytes_of(names[i]));
 	}
 	lock();
 	HASH_ADD_PTR(records, handle, record);
@@ -130,7 +125,7 @@ static nvrtcResult add_expression(nvrtcAddNameExpression_type *real, nvrtcProgra
 	const nvrtcResult status = real(handle, expression);
 
 	if (program && expression && status == NVRTC_SUCCESS)
-		add_string(&program->expressions, expression);
+		text_add_word(&program->expressions, bytes_of(expression));
 	return status;
 }
 

@@ -261,7 +261,7 @@ static void take_present(struct evidence *evidence, const struct trace_event *ev
 		take_alias(evidence, path);
 	if (add_fact(evidence, name_of(evidence, "", without_alias(evidence, path, &room)), NULL) &&
 	    S_ISREG(mode) && event->kind != TRACE_PROGRAM)
-		text_add_bytes(&evidence->files, (struct bytes){ path, strlen(path) + 1 });
+		text_add_word(&evidence->files, bytes_of(path));
 	if (evidence->minds_modes && has_base(evidence, path))
 		evidence_add(evidence, name_of(evidence, "%", path));
 	if (event->kind == TRACE_RESOLVE && S_ISDIR(mode) && realpath(path, room.text) &&

@@ -82,12 +82,6 @@ bool tool_takes_target(const char *word)
 	return flag && flag->role == TARGET;
 }
 
-static void add_word(struct text *words, struct bytes word)
-{
-	text_add_bytes(words, word);
-	text_add_bytes(words, (struct bytes){ "", 1 });
-}
-
 /* An absolute folder may move, unless nvcc's shell or a depfile would spell it in some special way.
  */
 static void add_place(struct tool_call *call, struct bytes folder, struct bytes rest)
@@ -98,10 +92,10 @@ static void add_place(struct tool_call *call, struct bytes folder, struct bytes 
 		moves = (unsigned char)folder.data[i] >= ' ' &&
 			!strchr("\"#$%&'()*,:;<=>?[\\]^`{|}", folder.data[i]);
 	call->fixed.failed |= moves && !folders_add(&call->folders, folder);
-	add_word(&call->fixed, bytes_of(moves ? "\1place" : "\1fixed"));
-	add_word(&call->fixed,
-		 moves ? bytes_of(folder.data[folder.size - 1] == '/' ? "/" : "") : folder);
-	add_word(&call->fixed, rest);
+	text_add_word(&call->fixed, bytes_of(moves ? "\1place" : "\1fixed"));
+	text_add_word(&call->fixed,
+		      moves ? bytes_of(folder.data[folder.size - 1] == '/' ? "/" : "") : folder);
+	text_add_word(&call->fixed, rest);
 }
 
 static void add_file(struct tool_call *call, const char *path)
@@ -133,7 +127,7 @@ static void take_value(struct reading *reading, const struct flag *flag, const c
 	else if (flag->role == HEADER)
 		add_file(call, value);
 	else
-		add_word(&call->fixed, bytes_of(value));
+		text_add_word(&call->fixed, bytes_of(value));
 }
 
 static int take_word(struct reading *reading, struct bytes word, struct bytes *rest)
@@ -158,7 +152,7 @@ static int take_word(struct reading *reading, struct bytes word, struct bytes *r
 		return -1;
 	/* -MT only takes the place of the output's name, so that a replay has the same key. */
 	if (!flag || flag->role != TARGET || reading->target || (!value && !rest->size))
-		add_word(&reading->call->fixed, flag && flag->role >= OUTPUT ? name : word);
+		text_add_word(&reading->call->fixed, flag && flag->role >= OUTPUT ? name : word);
 	if (flag && flag->role == MODE) {
 		reading->modes += reading->extension != flag->extension;
 		reading->extension = flag->extension;

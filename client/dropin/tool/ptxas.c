@@ -35,7 +35,7 @@ static int read_call(struct tool_call *call, struct obstacle *obstacle)
 			call->source = word.data;
 			sources++;
 		} else {
-			text_add_bytes(&call->fixed, (struct bytes){ word.data, word.size + 1 });
+			text_add_word(&call->fixed, word);
 		}
 	}
 	if (sources != 1 || !call->output)
@@ -146,7 +146,7 @@ static bool ask_workers(struct tool_call *call)
 	}
 
 	const bool served = jitd_result_status(result) == JITD_OK &&
-			    tool_write(call->output, result_attachment(result, 0));
+			    io_write_file(call->output, result_attachment(result, 0));
 
 	if (served)
 		io_write_all(STDERR_FILENO, bytes_of(jitd_result_log(result)));

@@ -48,14 +48,6 @@ static int run_untouched(struct tool_call *call, const struct obstacle *obstacle
 	return 126;
 }
 
-bool tool_write(const char *path, struct bytes bytes)
-{
-	const int fd = io_open_output(path);
-	const bool written = fd >= 0 && io_write_all(fd, bytes) == 0;
-
-	return fd >= 0 && close(fd) == 0 && written;
-}
-
 static bool replay(const struct tool_call *call, const struct jitd_result *result)
 {
 	static const char *const names[] = { "depfile", "stdout", "stderr" };
@@ -70,8 +62,8 @@ static bool replay(const struct tool_call *call, const struct jitd_result *resul
 			names_exchange(&call->folders, stored, false, i == 0, &texts[i]);
 		ok &= !texts[i].failed;
 	}
-	ok = ok && (!call->depfile || tool_write(call->depfile, text_bytes(&texts[0]))) &&
-	     tool_write(call->output, output);
+	ok = ok && (!call->depfile || io_write_file(call->depfile, text_bytes(&texts[0]))) &&
+	     io_write_file(call->output, output);
 	for (size_t i = 0; i < COUNT(names); i++) {
 		if (ok && i)
 			io_write_all((int)i, text_bytes(&texts[i]));

@@ -53,8 +53,6 @@ extern const struct tool nvcc_tool, ptxas_tool;
  * tool; otherwise that of the tool's variable, PATH or the usual toolkit.
  */
 int tool_main(const struct tool *tool, char **arguments, const char *socket);
-/* Writes an output as the tool would have. */
-bool tool_write(const char *path, struct bytes bytes);
 bool is_regular_file(const char *path);
 
 /* account.c: what `jitctl explain` and `jitctl list` show of the call, as a member of its claim. */
