@@ -5,7 +5,8 @@ formats = declare_dependency(
                             dependencies: protocol))
 
 daemon_dependencies = [formats, threads, dependency('libuv', version: '>=1.44'),
-                       dependency('sqlite3'), dependency('libzstd'), dependency('inih'),
+                       dependency('sqlite3'), dependency('libzstd'), dependency('liblz4'),
+                       dependency('inih'),
                        dependency('libsystemd'), dependency('hiredis', include_type: 'system'),
                        microhttpd.partial_dependency(compile_args: true)]
 daemon_core = declare_dependency(

@@ -42,47 +42,18 @@ static int give_digest(struct answer *answer, struct error *err)
 	return 0;
 }
 
-/* The process may have changed its folder since the call. Returns the length of what was put
- * before. */
-static size_t locate(const struct answer *answer, struct bytes json, struct text *paths)
-{
-	const size_t start = paths->size;
-
-	if (!bytes_start_with(json, "\"/") && answer->working_folder) {
-		text_add(paths, answer->working_folder);
-		text_add(paths, "/");
-	}
-
-	const size_t added = paths->size - start;
-
-	span_string(json, paths);
-	text_truncate(paths, start + strlen(text_string(paths) + start));
-	return added;
-}
-
 static int give_facts(struct answer *answer, struct error *err)
 {
-	struct survey survey = { .with_digests = bytes_are(
-					 span_member(answer->question->params, "digests"), "true"),
-				 .look = answer->job ? answer->job->look : NULL,
-				 .context = answer->job ? answer->job->look_context : NULL };
-	struct span_walk walk = span_walk(span_member(answer->question->params, "paths"), '[');
-	struct text names = { 0 };
+	const struct bytes params = answer->question->params;
+	const struct survey survey = { span_member(params, "paths"), answer->working_folder,
+				       bytes_are(span_member(params, "digests"), "true"),
+				       answer->job ? answer->job->look : NULL,
+				       answer->job ? answer->job->look_context : NULL };
 
-	for (struct bytes item; span_next(&walk, NULL, &item); survey.count++) {
-		locate(answer, item, &names);
-		text_add_bytes(&names, (struct bytes){ "", 1 });
-	}
-
-	const int result = names.failed ? FAIL_NO_MEMORY(err) : 0;
-
-	survey.names = text_bytes(&names);
 	text_add(&answer->line, "[");
-	if (result == 0)
-		survey_write(&survey, &answer->line);
+	survey_write(&survey, &answer->line);
 	text_add(&answer->line, "]");
-	text_fini(&names);
-	return result;
+	return answer->line.failed ? FAIL_NO_MEMORY(err) : 0;
 }
 
 static int give_file(struct answer *answer, struct error *err)
@@ -91,7 +62,8 @@ static int give_file(struct answer *answer, struct error *err)
 	uint64_t max_size = 0;
 	struct fact fact;
 	int result = 0;
-	const size_t added = locate(answer, span_member(answer->question->params, "path"), &path);
+	const size_t added = survey_locate(answer->working_folder,
+					   span_member(answer->question->params, "path"), &path);
 
 	span_number(span_member(answer->question->params, "max_size"), &max_size);
 

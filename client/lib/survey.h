@@ -1,4 +1,4 @@
-/* Gathers the facts about a list of names. */
+/* Answers the daemon's question about many paths. */
 #pragma once
 
 #include "protocol/facts.h"
@@ -8,8 +8,8 @@ typedef struct fact look_function(void *context, struct looker *looker, const ch
 				  bool with_digest);
 
 struct survey {
-	struct bytes names; /* each with a NUL */
-	size_t count;
+	struct bytes paths;         /* a JSON array */
+	const char *working_folder; /* NULL leaves relative paths as they are */
 	bool with_digests;
 	look_function *look; /* NULL if the names are paths */
 	void *context;
@@ -17,3 +17,9 @@ struct survey {
 
 /* Appends the facts as the items of a JSON array. */
 void survey_write(const struct survey *survey, struct text *out);
+
+/*
+ * Makes `out` the path that a JSON string names, since the process may have changed its folder
+ * since the call. Returns the length of what was put before it.
+ */
+size_t survey_locate(const char *working_folder, struct bytes json, struct text *out);

@@ -25,27 +25,30 @@ void packer_fini(struct packer *packer)
 	ZSTD_freeDCtx(packer->decompressor);
 }
 
-struct blob *packer_compress(struct packer *packer, struct bytes value, size_t before, size_t after)
+struct blob *packer_pack(struct packer *packer, const struct digest *key, struct bytes value)
 {
 	const size_t most = ZSTD_compressBound(value.size);
 
 	if (!packer->compressor && !(packer->compressor = ZSTD_createCCtx()))
 		return NULL;
 
-	struct blob *packed = blob_new(before + most + after);
-	const size_t size = packed ? ZSTD_compressCCtx(packer->compressor, packed->data + before,
-						       most, value.data, value.size, LEVEL)
-				   : 0;
+	struct blob *packed = blob_new(CHECKSUM_SIZE + most);
+	const size_t size =
+		packed ? ZSTD_compressCCtx(packer->compressor, packed->data + CHECKSUM_SIZE, most,
+					   value.data, value.size, LEVEL)
+		       : 0;
 
 	if (!packed || ZSTD_isError(size)) {
 		blob_unref(packed);
 		return NULL;
 	}
-	packed->size = before + size + after;
+	packed->size = CHECKSUM_SIZE + size;
+	*(struct digest *)packed->data =
+		checksum(key, bytes_after(blob_bytes(packed), CHECKSUM_SIZE));
 	return packed;
 }
 
-bool packer_decompress(struct packer *packer, struct bytes frame, struct blob **out)
+static bool decompress(struct packer *packer, struct bytes frame, struct blob **out)
 {
 	const unsigned long long size = ZSTD_getFrameContentSize(frame.data, frame.size);
 
@@ -67,16 +70,6 @@ bool packer_decompress(struct packer *packer, struct bytes frame, struct blob **
 	return true;
 }
 
-struct blob *packer_pack(struct packer *packer, const struct digest *key, struct bytes value)
-{
-	struct blob *packed = packer_compress(packer, value, CHECKSUM_SIZE, 0);
-
-	if (packed)
-		*(struct digest *)packed->data =
-			checksum(key, bytes_after(blob_bytes(packed), CHECKSUM_SIZE));
-	return packed;
-}
-
 bool packer_unpack(struct packer *packer, const struct digest *key, struct bytes packed,
 		   struct blob **out)
 {
@@ -86,6 +79,5 @@ bool packer_unpack(struct packer *packer, const struct digest *key, struct bytes
 	const struct bytes frame = bytes_after(packed, CHECKSUM_SIZE);
 	const struct digest expected = checksum(key, frame);
 
-	return memcmp(&expected, packed.data, CHECKSUM_SIZE) == 0 &&
-	       packer_decompress(packer, frame, out);
+	return memcmp(&expected, packed.data, CHECKSUM_SIZE) == 0 && decompress(packer, frame, out);
 }

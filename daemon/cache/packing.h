@@ -24,8 +24,3 @@ struct blob *packer_pack(struct packer *packer, const struct digest *key, struct
 /* False if `packed` is damaged. Otherwise sets `*out`, which is NULL when out of memory. */
 bool packer_unpack(struct packer *packer, const struct digest *key, struct bytes packed,
 		   struct blob **out);
-
-/* The frame alone, with room before and after it. They fail as the two above do. */
-struct blob *packer_compress(struct packer *packer, struct bytes value, size_t before,
-			     size_t after);
-bool packer_decompress(struct packer *packer, struct bytes frame, struct blob **out);

@@ -279,7 +279,8 @@ static void seal_value(struct chore *chore)
 {
 	struct farm_op *op = CONTAINER(chore, struct farm_op, chore);
 
-	op->sealed = seal(name_of((char)op->key.kind, &op->key.digest).text, blob_bytes(op->plain));
+	op->sealed = seal(name_of((char)op->key.kind, &op->key.digest).text, blob_bytes(op->plain),
+			  EFFORT_HIGH);
 }
 
 static void finish_writing(struct task *task)
@@ -287,7 +288,8 @@ static void finish_writing(struct task *task)
 	struct farm_op *op = CONTAINER(task, struct farm_op, task);
 	const struct name name = name_of((char)op->key.kind, &op->key.digest);
 
-	if (chore_run(&op->chore, task, op->plain->size, seal_value) == WAITING)
+	/* Sealing a byte takes as long as hashing sixteen. */
+	if (chore_run(&op->chore, task, 16 * op->plain->size, seal_value) == WAITING)
 		return;
 	if (op->sealed && op->sealed->size <= LARGEST_VALUE)
 		counters.farm_puts +=

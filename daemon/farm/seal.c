@@ -1,16 +1,22 @@
 #include "daemon/farm/seal.h"
 
+#include <endian.h>
 #include <errno.h>
+#include <lz4.h>
+#include <lz4hc.h>
 #include <nettle/gcm.h>
 #include <nettle/hmac.h>
 #include <nettle/memops.h>
 #include <sys/random.h>
 
-#include "daemon/cache/packing.h"
 #include "protocol/io.h"
 
+enum {
+	SIZE_SIZE = sizeof(uint32_t),
+	OVERHEAD = GCM_IV_SIZE + SIZE_SIZE + GCM_DIGEST_SIZE
+};
+
 static struct gcm_aes256_ctx keyed;
-static _Thread_local struct packer packer;
 
 int seal_start(const char *key_file, struct error *err)
 {
@@ -44,9 +50,51 @@ static void begin(struct gcm_aes256_ctx *gcm, const char *name, const struct blo
 	gcm_aes256_update(gcm, strlen(name), (const uint8_t *)name);
 }
 
-struct blob *seal(const char *name, struct bytes value)
+/* Leaves room for the nonce and the tag. */
+static struct blob *compress(struct bytes value, enum effort effort)
 {
-	struct blob *sealed = packer_compress(&packer, value, GCM_IV_SIZE, GCM_DIGEST_SIZE);
+	const int size = value.size <= LZ4_MAX_INPUT_SIZE ? (int)value.size : -1;
+	const int most = LZ4_compressBound(size);
+	struct blob *packed = most ? blob_new(OVERHEAD + (size_t)most) : NULL;
+	const uint32_t stored_size = htole32((uint32_t)size);
+
+	if (!packed)
+		return NULL;
+
+	char *block = mempcpy(packed->data + GCM_IV_SIZE, &stored_size, SIZE_SIZE);
+	const int used =
+		effort == EFFORT_HIGH
+			? LZ4_compress_HC(value.data, block, size, most, LZ4HC_CLEVEL_MIN + 1)
+			: LZ4_compress_default(value.data, block, size, most);
+
+	packed->size = OVERHEAD + (size_t)used;
+	if (used)
+		return packed;
+	blob_unref(packed);
+	return NULL;
+}
+
+static struct blob *decompress(struct bytes plain)
+{
+	const struct bytes block = bytes_after(plain, SIZE_SIZE);
+	uint32_t size;
+
+	memcpy(&size, plain.data, SIZE_SIZE);
+	size = le32toh(size);
+
+	struct blob *value =
+		size <= LZ4_MAX_INPUT_SIZE && block.size <= INT_MAX ? blob_new(size) : NULL;
+
+	if (value &&
+	    LZ4_decompress_safe(block.data, value->data, (int)block.size, (int)size) == (int)size)
+		return value;
+	blob_unref(value);
+	return NULL;
+}
+
+struct blob *seal(const char *name, struct bytes value, enum effort effort)
+{
+	struct blob *sealed = compress(value, effort);
 	struct gcm_aes256_ctx gcm;
 
 	if (!sealed || getrandom(sealed->data, GCM_IV_SIZE, 0) != GCM_IV_SIZE) {
@@ -54,12 +102,12 @@ struct blob *seal(const char *name, struct bytes value)
 		return NULL;
 	}
 
-	uint8_t *frame = (uint8_t *)sealed->data + GCM_IV_SIZE;
+	uint8_t *secret = (uint8_t *)sealed->data + GCM_IV_SIZE;
 	const size_t size = sealed->size - GCM_IV_SIZE - GCM_DIGEST_SIZE;
 
 	begin(&gcm, name, sealed);
-	gcm_aes256_encrypt(&gcm, size, frame, frame);
-	gcm_aes256_digest(&gcm, GCM_DIGEST_SIZE, frame + size);
+	gcm_aes256_encrypt(&gcm, size, secret, secret);
+	gcm_aes256_digest(&gcm, GCM_DIGEST_SIZE, secret + size);
 	return sealed;
 }
 
@@ -67,18 +115,17 @@ struct blob *unseal(const char *name, struct blob *sealed)
 {
 	uint8_t tag[GCM_DIGEST_SIZE];
 	struct gcm_aes256_ctx gcm;
-	struct blob *value = NULL;
 
-	if (sealed->size < GCM_IV_SIZE + GCM_DIGEST_SIZE)
+	if (sealed->size < OVERHEAD)
 		return NULL;
 
-	uint8_t *frame = (uint8_t *)sealed->data + GCM_IV_SIZE;
+	uint8_t *secret = (uint8_t *)sealed->data + GCM_IV_SIZE;
 	const size_t size = sealed->size - GCM_IV_SIZE - GCM_DIGEST_SIZE;
 
 	begin(&gcm, name, sealed);
-	gcm_aes256_decrypt(&gcm, size, frame, frame);
+	gcm_aes256_decrypt(&gcm, size, secret, secret);
 	gcm_aes256_digest(&gcm, sizeof(tag), tag);
-	if (memeql_sec(tag, frame + size, sizeof(tag)))
-		packer_decompress(&packer, (struct bytes){ (const char *)frame, size }, &value);
-	return value;
+	return memeql_sec(tag, secret + size, sizeof(tag))
+		       ? decompress((struct bytes){ (const char *)secret, size })
+		       : NULL;
 }

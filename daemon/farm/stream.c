@@ -29,7 +29,7 @@ static bool post(struct bytes sealed)
 
 bool stream_post(struct bytes offer)
 {
-	struct blob *sealed = seal(STREAM, offer);
+	struct blob *sealed = seal(STREAM, offer, EFFORT_LOW);
 	const bool sent = sealed && post(blob_bytes(sealed));
 
 	blob_unref(sealed);

@@ -11,14 +11,20 @@ enum {
 	LARGE_FILE = 256 << 10
 };
 
+static void write_path(const struct check *check, const struct manifest_item *item,
+		       struct text *path)
+{
+	text_truncate(path, 0);
+	text_add_bytes(path, folders_prefix(check->folders, item->base));
+	text_add_bytes(path, item->path);
+}
+
 static struct known *known_for(struct check *check, const struct manifest_item *item,
 			       struct text *path)
 {
 	struct known *known;
 
-	text_truncate(path, 0);
-	text_add_bytes(path, folders_prefix(check->folders, item->base));
-	text_add_bytes(path, item->path);
+	write_path(check, item, path);
 	if (path->failed)
 		return NULL;
 	HASH_FIND(hh, check->known, text_string(path), path->size, known);
@@ -55,20 +61,50 @@ static void look_at_toolkit(struct chore *chore)
 	looker_fini(&looker);
 }
 
-static void ask_client(struct check *check, struct context *context)
+/* Frees `paths`, which are the items of a JSON array. */
+static void ask_client(struct check *check, struct context *context, struct text *paths)
 {
-	struct text members = { 0 };
+	struct text members = { .failed = paths->failed };
 
 	text_add_bool_member(&members, "digests", check->for_client.for_digests);
 	text_add(&members, ",\"paths\":[");
-	for (size_t i = 0; i < check->for_client.count; i++) {
-		text_add_comma(&members);
-		text_add_json(&members, bytes_of(check->for_client.paths[i]->path));
-	}
+	text_add_bytes(&members, text_bytes(paths));
 	text_add(&members, "]");
 	question_ask(&check->question, context, "files", &members);
 	loop_stay_awake(LOOK_US);
 	text_fini(&members);
+	text_fini(paths);
+}
+
+static void ask_for_errand(struct check *check, struct context *context)
+{
+	struct text paths = { 0 };
+
+	for (size_t i = 0; i < check->for_client.count; i++) {
+		text_add_comma(&paths);
+		text_add_json(&paths, bytes_of(check->for_client.paths[i]->path));
+	}
+	ask_client(check, context, &paths);
+}
+
+/* With nothing known, the errand will be every path of the client's. It looks while that is
+ * planned. */
+static void ask_ahead(struct check *check, struct context *context, struct bytes items)
+{
+	struct text paths = { 0 };
+	struct text path = { 0 };
+
+	for (struct manifest_item item; manifest_next(&items, &item);) {
+		if (item.base == BASE_TOOLKIT)
+			continue;
+		write_path(check, &item, &path);
+		text_add_comma(&paths);
+		text_add_json(&paths, text_bytes(&path));
+	}
+	paths.failed |= path.failed;
+	text_fini(&path);
+	if (paths.size || paths.failed)
+		ask_client(check, context, &paths);
 }
 
 static int take_answer(struct check *check, struct context *context)
@@ -96,7 +132,7 @@ static enum progress run_errands(struct check *check, struct context *context)
 	struct errand *toolkit = &check->for_toolkit;
 
 	if (check->for_client.count && !check->question.id)
-		ask_client(check, context);
+		ask_for_errand(check, context);
 	if (toolkit->count) {
 		AWAIT(chore_run(&check->chore, &context->task,
 				toolkit->for_digests ? SIZE_MAX : toolkit->count * 2048,
@@ -155,16 +191,21 @@ static bool same_twins(struct sighting *files, size_t count)
 	return true;
 }
 
+static struct known *known_in_row(const struct check *check, unsigned index)
+{
+	return ((struct known *const *)check->row.data)[index];
+}
+
 static void note_differences(struct check *check, struct bytes items)
 {
-	struct text path = { 0 };
 	unsigned count = 0;
+	unsigned index = 0;
 
-	for (struct manifest_item item; count < 8 && manifest_next(&items, &item);) {
-		const struct known *known = known_for(check, &item, &path);
+	for (struct manifest_item item; count < 8 && manifest_next(&items, &item); index++) {
+		const struct known *known = known_in_row(check, index);
 		const bool was_there = item.kind == ITEM_FILE || item.kind == ITEM_FOLDER;
 
-		if (known && known->state == COMPLETE && !agrees(&item, &known->fact)) {
+		if (known->state == COMPLETE && !agrees(&item, &known->fact)) {
 			text_add_string_member(&check->differences, known->path,
 					       !was_there                         ? "new"
 					       : known->fact.kind == FACT_NOTHING ? "gone"
@@ -172,15 +213,28 @@ static void note_differences(struct check *check, struct bytes items)
 			count++;
 		}
 	}
+}
+
+/* Finds what is known about each item, once for all the rounds that a manifest takes. */
+static bool fill_row(struct check *check, struct bytes items)
+{
+	struct text path = { 0 };
+
+	for (struct manifest_item item; !check->row.failed && manifest_next(&items, &item);) {
+		struct known *known = known_for(check, &item, &path);
+
+		text_add_bytes(&check->row, (struct bytes){ (const char *)&known, sizeof(void *) });
+		check->row.failed |= !known;
+	}
 	text_fini(&path);
+	return !check->row.failed;
 }
 
 /* Compares what is known, and plans errands for the rest. False when out of memory. */
-static bool compare(struct check *check, struct bytes items, bool is_own, bool *matches)
+static bool compare(struct check *check, struct bytes items, bool at_once, bool *matches)
 {
 	/* No item for a file is smaller than its digest. */
 	struct sighting *files = calloc(items.size / sizeof(struct digest) + 1, sizeof(*files));
-	struct text path = { 0 };
 	bool ok = files != NULL;
 	size_t file_count = 0;
 	unsigned index = 0;
@@ -188,17 +242,15 @@ static bool compare(struct check *check, struct bytes items, bool is_own, bool *
 
 	*matches = true;
 	for (struct manifest_item item; ok && *matches && manifest_next(&items, &item); index++) {
-		struct known *known = known_for(check, &item, &path);
+		struct known *known = known_in_row(check, index);
 
-		if (!known) {
-			ok = false;
-		} else if (known->state == COMPLETE) {
+		if (known->state == COMPLETE) {
 			*matches = agrees(&item, &known->fact);
 			if (item.kind == ITEM_FILE)
 				files[file_count++] =
 					(struct sighting){ &known->fact, index, item.twin };
 		} else {
-			if (item.base == BASE_TOOLKIT || is_own || check->asks_at_once || !open)
+			if (item.base == BASE_TOOLKIT || at_once || !open)
 				ok = add_to_errand(item.base == BASE_TOOLKIT ? &check->for_toolkit
 									     : &check->for_client,
 						   known);
@@ -210,13 +262,13 @@ static bool compare(struct check *check, struct bytes items, bool is_own, bool *
 	if (!*matches)
 		check->for_client.count = check->for_toolkit.count = 0;
 	free(files);
-	text_fini(&path);
 	return ok;
 }
 
 enum progress check_manifest(struct check *check, struct context *context, struct bytes encoded,
 			     bool is_own, bool *matches)
 {
+	const bool at_once = is_own || check->asks_at_once;
 	struct manifest manifest;
 
 	*matches = false;
@@ -229,13 +281,18 @@ enum progress check_manifest(struct check *check, struct context *context, struc
 		check->folders_differed = true;
 		return DONE;
 	}
+	if (!check->known && at_once)
+		ask_ahead(check, context, manifest.items);
+	if (!check->row.size && !fill_row(check, manifest.items))
+		return FAIL_NO_MEMORY(&context->error);
 	do {
 		AWAIT(run_errands(check, context));
-		if (!compare(check, manifest.items, is_own, matches))
+		if (!compare(check, manifest.items, at_once, matches))
 			return FAIL_NO_MEMORY(&context->error);
 	} while (check->for_client.count || check->for_toolkit.count);
 	if (!*matches && !check->differences.size)
 		note_differences(check, manifest.items);
+	text_truncate(&check->row, 0);
 	return DONE;
 }
 
@@ -330,5 +387,6 @@ void check_fini(struct check *check)
 	question_fini(&check->question);
 	free(check->for_client.paths);
 	text_fini(&check->differences);
+	text_fini(&check->row);
 	free(check->for_toolkit.paths);
 }

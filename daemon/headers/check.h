@@ -33,6 +33,7 @@ struct check {
 				    members */
 	bool asks_at_once;       /* even about another user's manifest, since that user shares it */
 
+	struct text row; /* a `struct known *` for each item of the manifest in hand */
 	struct errand for_client, for_toolkit;
 	struct question question;
 	struct chore chore;

@@ -43,6 +43,13 @@ static size_t next_place(struct lookup *lookup, uid_t user)
 
 enum progress lookup_find(struct lookup *lookup, struct context *context)
 {
+	/* Misses on disk come in runs, so after one the farm's list is asked for at the same time.
+	 */
+	if (farm_is_up() && store_has_just_missed() && !lookup->results.list_read &&
+	    !cache_find(&lookup->results.key)) {
+		lookup->remote.is_remote = true;
+		results_load(&lookup->remote, &context->task);
+	}
 	while (lookup->place != SIZE_MAX && !lookup->result.entry.blob) {
 		AWAIT(results_find(lookup->place ? &lookup->other : &lookup->results,
 				   &lookup->check, context, &lookup->result));
@@ -88,15 +95,20 @@ void lookup_join(struct lookup *lookup, struct context *context, const struct di
 void lookup_take(struct lookup *lookup, uid_t user, const struct entry *entry, enum keep keep,
 		 enum origin origin)
 {
-	lookup->result = (struct ticket){ .state = TICKET_DONE,
-					  .key = results_add(&lookup->results, user, entry, keep),
-					  .entry = entry_ref(entry),
-					  .origin = origin };
+	const struct digest manifest = entry->blob == lookup->remote.candidate.blob
+					       ? lookup->remote.manifest
+					       : results_manifest_digest(entry);
+
+	lookup->result =
+		(struct ticket){ .state = TICKET_DONE,
+				 .key = results_add(&lookup->results, user, entry, &manifest, keep),
+				 .entry = entry_ref(entry),
+				 .origin = origin };
 	/* Also after another host's run, which may have been one that was offered, and has no list.
 	 */
 	if (lookup->shares && keep == KEEP_ALWAYS &&
 	    (origin == FROM_RUN || (origin == FROM_JOINED && lookup->job.user == FARM_USER)))
-		results_share(&lookup->remote.key, user, entry);
+		results_share(&lookup->remote.key, user, entry, &manifest);
 }
 
 enum progress lookup_conclude(struct lookup *lookup, struct context *context)

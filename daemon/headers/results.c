@@ -59,22 +59,28 @@ static void put_first(struct results *results, struct result_record first)
 	blob_unref(encoded);
 }
 
-static struct digest key_of(const struct digest *source, const struct entry *entry)
+struct digest results_manifest_digest(const struct entry *entry)
+{
+	return digest_of(entry->parts[PART_MANIFEST]);
+}
+
+static struct digest key_of(const struct digest *source, const struct digest *manifest)
 {
 	struct hasher hasher;
 
 	hasher_init(&hasher);
 	hasher_add(&hasher, "source", digest_bytes(source));
-	hasher_add(&hasher, "manifest", entry->parts[PART_MANIFEST]);
+	hasher_add(&hasher, "manifest", digest_bytes(manifest));
 	return hasher_finish(&hasher);
 }
 
-void results_share(const struct digest *source, uid_t user, const struct entry *entry)
+void results_share(const struct digest *source, uid_t user, const struct entry *entry,
+		   const struct digest *manifest)
 {
 	if (!farm_may_write())
 		return;
 
-	const struct result_record record = { htole32(user), 0, key_of(source, entry) };
+	const struct result_record record = { htole32(user), 0, key_of(source, manifest) };
 
 	farm_put(&(struct farm_key){ FARM_ENTRY, record.key }, entry, false);
 	farm_add_to_set(source, (struct bytes){ (const char *)&record, sizeof(record) },
@@ -82,9 +88,9 @@ void results_share(const struct digest *source, uid_t user, const struct entry *
 }
 
 struct digest results_add(struct results *results, uid_t user, const struct entry *entry,
-			  enum keep keep)
+			  const struct digest *manifest, enum keep keep)
 {
-	const struct digest key = key_of(&results->key, entry);
+	const struct digest key = key_of(&results->key, manifest);
 
 	if (keep == KEEP_NEVER)
 		return key;
@@ -143,7 +149,9 @@ static enum progress fetch_remote(struct results *results, const struct digest *
 		*out = (struct entry){ blob_ref(op->members),
 				       .parts[PART_OUTPUT] = blob_bytes(op->members) };
 	} else if (op->entry.blob) {
-		const struct digest own = key_of(&results->key, &op->entry);
+		results->manifest = results_manifest_digest(&op->entry);
+
+		const struct digest own = key_of(&results->key, &results->manifest);
 
 		if (digest_equal(&own, key))
 			*out = entry_ref(&op->entry);

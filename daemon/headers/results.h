@@ -24,6 +24,7 @@ struct results {
 				read */
 	bool is_remote;      /* it is the farm's list, and not this host's */
 	struct farm_op *fetch;
+	struct digest manifest; /* of the candidate, if that is the farm's */
 };
 
 /* Done when the list has been read. */
@@ -32,9 +33,12 @@ enum progress results_load(struct results *results, struct task *task);
 enum progress results_find(struct results *results, struct check *check, struct context *context,
 			   struct ticket *found);
 
+/* A result's key is made of its source's key and this, which is `manifest` below. */
+struct digest results_manifest_digest(const struct entry *entry);
 /* Stores a result that holds for this user, and gives its key. */
 struct digest results_add(struct results *results, uid_t user, const struct entry *entry,
-			  enum keep keep);
+			  const struct digest *manifest, enum keep keep);
 /* Puts a result into the farm's list for a source. */
-void results_share(const struct digest *source, uid_t user, const struct entry *entry);
+void results_share(const struct digest *source, uid_t user, const struct entry *entry,
+		   const struct digest *manifest);
 void results_fini(struct results *results);

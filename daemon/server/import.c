@@ -62,7 +62,9 @@ static enum progress store(struct call *call, struct import *import, const json_
 	if (has_list) {
 		import->results.key = key;
 		AWAIT(results_load(&import->results, &call->context.task));
-		key = results_add(&import->results, user, &import->entry, KEEP_ALWAYS);
+		const struct digest manifest = results_manifest_digest(&import->entry);
+
+		key = results_add(&import->results, user, &import->entry, &manifest, KEEP_ALWAYS);
 	} else {
 		store_post((struct store_op){ STORE_PUT_IF_NEW, .key = key,
 					      .blob = blob_ref(import->entry.blob) });
