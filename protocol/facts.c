@@ -211,14 +211,14 @@ bool fact_parse(struct bytes json, struct fact *out)
 	uint64_t *const fields[] = { &stamp->device, &stamp->inode, &stamp->size, &stamp->mtime,
 				     &stamp->ctime };
 	struct bytes rest = span_unquote(json);
-	struct bytes field;
-
 	*out = (struct fact){ .kind = bytes_are(rest, "folder") ? FACT_FOLDER : FACT_NOTHING };
 	if (out->kind == FACT_FOLDER || bytes_are(json, "null"))
 		return true;
-	for (size_t i = 0; i < COUNT(fields); i++)
-		if (!bytes_split(&rest, ':', &field) || !span_number(field, fields[i]))
+	for (size_t i = 0; i < COUNT(fields); i++) {
+		if (!span_take_number(&rest, fields[i]) || (rest.size && *rest.data != ':'))
 			return false;
+		rest = bytes_after(rest, rest.size > 0);
+	}
 	out->kind = FACT_FILE;
 	out->has_digest = rest.size > 0;
 	return !rest.size || digest_parse(rest, &out->digest);

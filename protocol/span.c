@@ -89,19 +89,32 @@ struct bytes span_member(struct bytes object, const char *name)
 	return bytes_of("");
 }
 
+bool span_take_number(struct bytes *rest, uint64_t *out)
+{
+	enum {
+		SAFE_DIGITS = 19 /* which cannot overflow */
+	};
+	uint64_t number = 0;
+	size_t i = 0;
+
+	for (unsigned digit; i < rest->size && (digit = (unsigned)rest->data[i] - '0') <= 9; i++) {
+		if (i >= SAFE_DIGITS && number > (UINT64_MAX - digit) / 10)
+			return false;
+		number = number * 10 + digit;
+	}
+	*rest = bytes_after(*rest, i);
+	*out = number;
+	return i > 0;
+}
+
 bool span_number(struct bytes digits, uint64_t *out)
 {
-	uint64_t number = 0;
+	uint64_t number;
 
-	for (size_t i = 0; i < digits.size; i++) {
-		unsigned digit = (unsigned)digits.data[i] - '0';
-
-		if (digit > 9 || __builtin_mul_overflow(number, 10, &number) ||
-		    __builtin_add_overflow(number, digit, &number))
-			return false;
-	}
+	if (!span_take_number(&digits, &number) || digits.size)
+		return false;
 	*out = number;
-	return digits.size > 0;
+	return true;
 }
 
 struct bytes span_unquote(struct bytes value)

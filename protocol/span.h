@@ -28,6 +28,8 @@ struct bytes span_member(struct bytes object, const char *name);
 
 /* Reads plain decimal digits. */
 bool span_number(struct bytes digits, uint64_t *out);
+/* Cuts such a number off the start of `rest`. */
+bool span_take_number(struct bytes *rest, uint64_t *out);
 
 /* A string without its quotes and with its escapes as they are; empty for another type. */
 struct bytes span_unquote(struct bytes value);

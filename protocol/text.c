@@ -121,20 +121,31 @@ static bool is_plain(unsigned char c)
 	return c >= ' ' && c < 0x80 && c != '"' && c != '\\';
 }
 
+/* A bit for each byte of a block that is not plain. */
+static unsigned others_in(const char *at)
+{
+	const __m128i block = _mm_loadu_si128((const __m128i *)at);
+
+	/* As signed bytes, those above ASCII are below a space too. */
+	return (unsigned)_mm_movemask_epi8(_mm_cmplt_epi8(block, _mm_set1_epi8(' ')) |
+					   _mm_cmpeq_epi8(block, _mm_set1_epi8('"')) |
+					   _mm_cmpeq_epi8(block, _mm_set1_epi8('\\')));
+}
+
 /* How many bytes at the start are ASCII that JSON needs no escape for. */
 static size_t plain_length(struct bytes bytes)
 {
 	size_t length = 0;
 
-	for (; bytes.size - length >= sizeof(__m128i); length += sizeof(__m128i)) {
-		const __m128i block = _mm_loadu_si128((const __m128i *)(bytes.data + length));
-		/* As signed bytes, those above ASCII are below a space too. */
-		const int others = _mm_movemask_epi8(_mm_cmplt_epi8(block, _mm_set1_epi8(' ')) |
-						     _mm_cmpeq_epi8(block, _mm_set1_epi8('"')) |
-						     _mm_cmpeq_epi8(block, _mm_set1_epi8('\\')));
+	while (bytes.size >= sizeof(__m128i) && length < bytes.size) {
+		/* The last block overlaps the one before. */
+		const size_t last = bytes.size - sizeof(__m128i);
+		const size_t start = length < last ? length : last;
+		const unsigned others = others_in(bytes.data + start);
 
 		if (others)
-			return length + (size_t)__builtin_ctz((unsigned)others);
+			return start + (size_t)__builtin_ctz(others);
+		length = start + sizeof(__m128i);
 	}
 	while (length < bytes.size && is_plain((unsigned char)bytes.data[length]))
 		length++;
@@ -167,8 +178,14 @@ static void add_escape(struct text *text, unsigned char c)
 
 void text_add_json(struct text *text, struct bytes string)
 {
-	size_t plain = 0;
+	size_t plain = plain_length(string);
+	char *room = plain == string.size ? text_extend(text, plain + 2) : NULL;
 
+	if (room) {
+		room[0] = room[plain + 1] = '"';
+		memcpy(room + 1, plain ? string.data : "", plain);
+		return;
+	}
 	text_add(text, "\"");
 	while ((plain += plain_length(bytes_after(string, plain))) < string.size) {
 		unsigned char c = (unsigned char)string.data[plain];

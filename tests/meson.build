@@ -101,7 +101,7 @@ static_library('examples', '../docs/examples/compile.c', '../docs/examples/embed
                include_directories: includes)
 
 bench_sources = []
-foreach name : ['batch', 'cuda', 'dropin', 'echo', 'farm', 'growth', 'hit', 'idle', 'interfaces', 'link',
+foreach name : ['batch', 'cuda', 'cupy', 'dropin', 'echo', 'farm', 'growth', 'hit', 'idle', 'interfaces', 'link',
                 'main', 'miss', 'tenfold', 'tvm']
   bench_sources += 'bench' / name + '.c'
 endforeach

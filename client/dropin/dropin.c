@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "client/lib/claim.h"
 #include "protocol/io.h"
 #include "protocol/options/option.h"
 #include "protocol/places.h"
@@ -53,6 +54,10 @@ struct jitd_result *dropin_call(struct session *session, const struct call_spec 
 
 	error_set(&why, JITD_TIMEOUT, "the daemon has stopped answering");
 	call.id = session_submit(session, spec, on_result, &call);
+	if (spec->job && spec->job->has_many_files) {
+		session_advance(session, false);
+		survey_start_helpers();
+	}
 	for (unsigned ticks = 0; call.id && ticks < SILENT_TICKS;) {
 		session_wait(session, tick_at);
 		if (!call.id || clock_us() < tick_at)

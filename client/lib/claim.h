@@ -21,6 +21,7 @@ struct client_job {
 	/* What is true of a name. If NULL, names are paths. */
 	look_function *look;
 	void *look_context;
+	bool has_many_files; /* as a rule, so that a drop-in makes ready for them */
 };
 
 struct jitd_claim {

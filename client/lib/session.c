@@ -247,11 +247,29 @@ static void lose_connection(struct session *session)
 			end(session, exchange, result_from_error(&err));
 }
 
+static void take_connection(struct session *session, int fd)
+{
+	struct exchange *exchange;
+	struct exchange *next;
+
+	wire_open(&session->wire, fd);
+	session->connections++;
+	HASH_ITER(hh, session->open, exchange, next)
+		wire_add(&session->wire, &exchange->line, NULL, 0);
+}
+
+void session_connect_ahead(struct session *session)
+{
+	struct error unused;
+	const int fd = dial(session->socket, false, &unused);
+
+	if (fd >= 0)
+		take_connection(session, fd);
+}
+
 static void try_to_connect(struct session *session)
 {
 	const uint64_t now = clock_us();
-	struct exchange *exchange;
-	struct exchange *next;
 	struct error err;
 
 	if (now < session->retry_at)
@@ -268,14 +286,10 @@ static void try_to_connect(struct session *session)
 		return;
 	}
 	session->retry_at = session->lost_at = 0;
-	if (fd < 0) {
+	if (fd < 0)
 		fail_all(session, &err);
-		return;
-	}
-	wire_open(&session->wire, fd);
-	session->connections++;
-	HASH_ITER(hh, session->open, exchange, next)
-		wire_add(&session->wire, &exchange->line, NULL, 0);
+	else
+		take_connection(session, fd);
 }
 
 /* Owns the message. False if the connection is of no more use. */

@@ -27,6 +27,8 @@ struct session {
 
 /* `socket` may be NULL. Returns NULL when out of memory. */
 struct session *session_new(const char *socket);
+/* Lets a daemon that is running wake up while the first request is being prepared. */
+void session_connect_ahead(struct session *session);
 
 /* Cancels what is open. In a forked child it only lets go of memory and descriptors. */
 void session_free(struct session *session);

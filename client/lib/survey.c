@@ -1,17 +1,19 @@
 #include "client/lib/survey.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
 
 #include "protocol/span.h"
 
 enum {
 	MOST_HELPERS = 3,
-	BYTES_FOR_A_HELPER =
-		8192, /* looking at so much of the list takes longer than starting one */
-	RUN = 32      /* names in a row, which often lie in one folder */
+	LONG_LIST = 8192, /* bytes; looking at so many takes longer than starting helpers */
+	RUN = 32          /* names in a row, which often lie in one folder */
 };
 
 struct run {
@@ -27,11 +29,13 @@ struct shared {
 	bool failed;
 };
 
-struct helper {
-	struct shared *shared;
-	pthread_t thread;
-	atomic_bool has_begun;
-};
+/* The process's helpers. Each ends after one survey. */
+static struct {
+	pthread_mutex_t lock; /* guards the rest */
+	pthread_cond_t has_work, has_ended;
+	struct shared *work;
+	size_t waiting, working;
+} crew = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER };
 
 size_t survey_locate(const char *working_folder, struct bytes json, struct text *out)
 {
@@ -91,68 +95,91 @@ static void look_at_runs(struct shared *shared)
 	looker_fini(&looker);
 }
 
-static void *help(void *context)
+static void *help(void *unused)
 {
-	struct helper *helper = context;
+	pthread_mutex_lock(&crew.lock);
+	while (!crew.work)
+		pthread_cond_wait(&crew.has_work, &crew.lock);
 
-	helper->has_begun = true;
-	look_at_runs(helper->shared);
-	return NULL;
+	struct shared *work = crew.work;
+
+	crew.waiting--;
+	crew.working++;
+	pthread_mutex_unlock(&crew.lock);
+	look_at_runs(work);
+	pthread_mutex_lock(&crew.lock);
+	if (--crew.working == 0)
+		pthread_cond_signal(&crew.has_ended);
+	pthread_mutex_unlock(&crew.lock);
+	return unused;
+}
+
+/* In a parallel build, helpers would only take time from other jobs. */
+static bool has_idle_cores(void)
+{
+	const int fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+	char text[128] = "";
+	const char *slash = read(fd, text, sizeof(text) - 1) > 0 ? strchr(text, '/') : NULL;
+	const char *running = slash ? memrchr(text, ' ', (size_t)(slash - text)) : NULL;
+
+	close(fd);
+	/* This process and the daemon are among them. */
+	return running && strtol(running, NULL, 10) <= 1 + get_nprocs() / 2;
 }
 
 /*
- * A new thread may be queued behind its parent for longer than the whole survey takes, so helpers
- * are kept off this core. Signals are left to the main thread.
+ * A thread may be queued behind its parent for longer than a survey takes, so helpers are kept off
+ * this core. Signals are left to the main thread.
  */
-static size_t start_helpers(struct shared *shared, struct helper *helpers)
+void survey_start_helpers(void)
 {
-	const size_t wanted =
-		shared->survey->look ? shared->survey->paths.size / BYTES_FOR_A_HELPER : 0;
-	size_t count = 0;
 	pthread_attr_t attributes;
+	pthread_t thread;
 	cpu_set_t cores;
 	sigset_t all;
 
-	if (!wanted || sched_getaffinity(0, sizeof(cores), &cores) < 0 ||
-	    pthread_attr_init(&attributes) != 0)
-		return 0;
-	CPU_CLR((size_t)sched_getcpu(), &cores);
-	sigfillset(&all);
-	if (pthread_attr_setsigmask_np(&attributes, &all) == 0 &&
-	    pthread_attr_setaffinity_np(&attributes, sizeof(cores), &cores) == 0)
-		for (; count < wanted && count < MOST_HELPERS && count < (size_t)CPU_COUNT(&cores);
-		     count++) {
-			helpers[count] = (struct helper){ shared };
-			if (pthread_create(&helpers[count].thread, &attributes, help,
-					   &helpers[count]) != 0)
-				break;
-		}
-	pthread_attr_destroy(&attributes);
-	return count;
+	pthread_mutex_lock(&crew.lock);
+	if (!crew.waiting && has_idle_cores() && sched_getaffinity(0, sizeof(cores), &cores) == 0 &&
+	    pthread_attr_init(&attributes) == 0) {
+		CPU_CLR((size_t)sched_getcpu(), &cores);
+		sigfillset(&all);
+		if (pthread_attr_setsigmask_np(&attributes, &all) == 0 &&
+		    pthread_attr_setaffinity_np(&attributes, sizeof(cores), &cores) == 0 &&
+		    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED) == 0)
+			while (crew.waiting < MOST_HELPERS &&
+			       crew.waiting < (size_t)CPU_COUNT(&cores) &&
+			       pthread_create(&thread, &attributes, help, NULL) == 0)
+				crew.waiting++;
+		pthread_attr_destroy(&attributes);
+	}
+	pthread_mutex_unlock(&crew.lock);
 }
 
-/* One that still waits for a busy core gets this one. */
-static void end_helper(struct helper *helper)
+/* A helper that has not begun by the end is not waited for. */
+static void look_with_helpers(struct shared *shared)
 {
-	cpu_set_t here;
-
-	CPU_ZERO(&here);
-	CPU_SET((size_t)sched_getcpu(), &here);
-	if (!helper->has_begun)
-		pthread_setaffinity_np(helper->thread, sizeof(here), &here);
-	pthread_join(helper->thread, NULL);
+	survey_start_helpers();
+	pthread_mutex_lock(&crew.lock);
+	crew.work = shared;
+	pthread_mutex_unlock(&crew.lock);
+	pthread_cond_broadcast(&crew.has_work);
+	look_at_runs(shared);
+	pthread_mutex_lock(&crew.lock);
+	crew.work = NULL;
+	while (crew.working)
+		pthread_cond_wait(&crew.has_ended, &crew.lock);
+	pthread_mutex_unlock(&crew.lock);
 }
 
 void survey_write(const struct survey *survey, struct text *out)
 {
 	struct shared shared = { survey, PTHREAD_MUTEX_INITIALIZER, span_walk(survey->paths, '['),
 				 .end = &shared.runs };
-	struct helper helpers[MOST_HELPERS];
-	size_t helper_count = start_helpers(&shared, helpers);
 
-	look_at_runs(&shared);
-	while (helper_count)
-		end_helper(&helpers[--helper_count]);
+	if (survey->look && survey->paths.size >= LONG_LIST)
+		look_with_helpers(&shared);
+	else
+		look_at_runs(&shared);
 	out->failed |= shared.failed;
 	for (struct run *run = shared.runs, *next; run; run = next) {
 		next = run->next;

@@ -15,6 +15,8 @@ struct survey {
 	void *context;
 };
 
+/* Starts the threads that share a long list, so that they are ready when it comes. */
+void survey_start_helpers(void);
 /* Appends the facts as the items of a JSON array. */
 void survey_write(const struct survey *survey, struct text *out);
 

@@ -1,7 +1,9 @@
+#define TABLE_BUCKETS_LOG2 12U
 #include "daemon/cache/memo.h"
 
 #include "daemon/table.h"
 #include <assert.h>
+#include <pthread.h>
 #include <sys/random.h>
 #include <utlist.h>
 
@@ -25,6 +27,7 @@ struct note {
 	struct label label;
 	struct digest digest;
 	bool lasts;
+	uint64_t turn; /* in which it went to the end of `by_use` */
 	UT_hash_handle hh;
 	struct note *prev, *next;
 };
@@ -36,8 +39,27 @@ struct saved {
 };
 
 static const struct digest format = { "digests 1" };
-static struct note *by_label, *by_use;
 static struct path file;
+
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP; /* guards the rest */
+static struct note *by_label, *by_use;
+static uint64_t turns;
+
+void memo_hold(void)
+{
+	pthread_mutex_lock(&lock);
+}
+
+void memo_let_go(void)
+{
+	pthread_mutex_unlock(&lock);
+}
+
+static void put_last(struct note *note)
+{
+	note->turn = ++turns;
+	DL_APPEND(by_use, note);
+}
 
 static struct note *find(uid_t user, struct bytes name, struct label *label)
 {
@@ -61,19 +83,28 @@ static void drop(struct note *note)
 bool memo_get(uid_t user, struct bytes name, struct digest *out)
 {
 	struct label label;
+
+	memo_hold();
+
 	struct note *note = find(user, name, &label);
 
-	if (!note)
-		return false;
-	DL_DELETE(by_use, note);
-	DL_APPEND(by_use, note);
-	*out = note->digest;
-	return true;
+	/* Moving a note costs more than finding it, so one stays that is far from being dropped. */
+	if (note && (note->lasts || turns - note->turn > MAX_NOTES / 2)) {
+		DL_DELETE(by_use, note);
+		put_last(note);
+	}
+	if (note)
+		*out = note->digest;
+	memo_let_go();
+	return note != NULL;
 }
 
 void memo_put(uid_t user, struct bytes name, const struct digest *digest, bool lasts)
 {
 	struct label label;
+
+	memo_hold();
+
 	struct note *note = find(user, name, &label);
 
 	if (note || HASH_COUNT(by_label) == MAX_NOTES)
@@ -83,7 +114,8 @@ void memo_put(uid_t user, struct bytes name, const struct digest *digest, bool l
 	note->digest = *digest;
 	note->lasts = lasts;
 	HASH_ADD(hh, by_label, label, sizeof(label), note);
-	DL_APPEND(by_use, note);
+	put_last(note);
+	memo_let_go();
 }
 
 void memo_start(const char *folder)

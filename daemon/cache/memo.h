@@ -13,6 +13,10 @@ enum {
 	MEMO_NAME_SIZE = 40
 };
 
+/* Any thread may get and put. Many calls in a row are quicker between these two. */
+void memo_hold(void);
+void memo_let_go(void);
+
 bool memo_get(uid_t user, struct bytes name, struct digest *out);
 /* One that `lasts` is for a file so large that the next daemon should not have to hash it again. */
 void memo_put(uid_t user, struct bytes name, const struct digest *digest, bool lasts);

@@ -2,52 +2,12 @@
 
 #include "daemon/cache/memo.h"
 #include "daemon/headers/twins.h"
-#include "protocol/facts.h"
-
-#define TOOLKIT_USER ((uid_t)-1)
 
 enum {
-	LOOK_US = 1500, /* about how long a client takes to look at its files */
-	LARGE_FILE = 256 << 10
+	LOOK_US = 1500 /* about how long a client takes to look at its files */
 };
 
-static void write_path(const struct check *check, const struct manifest_item *item,
-		       struct text *path)
-{
-	text_truncate(path, 0);
-	text_add_bytes(path, folders_prefix(check->folders, item->base));
-	text_add_bytes(path, item->path);
-}
-
-static struct known *known_for(struct check *check, const struct manifest_item *item,
-			       struct text *path)
-{
-	struct known *known;
-
-	write_path(check, item, path);
-	if (path->failed)
-		return NULL;
-	HASH_FIND(hh, check->known, text_string(path), path->size, known);
-	if (!known && (known = calloc(1, sizeof(*known) + path->size + 1))) {
-		known->base = item->base;
-		memcpy(known->path, text_string(path), path->size);
-		HASH_ADD(hh, check->known, path, path->size, known);
-	}
-	return known;
-}
-
-/* A stamp that was seen before stands for its digest. */
-void check_absorb(struct known *known, uid_t user)
-{
-	struct fact *fact = &known->fact;
-	const struct bytes stamp = { (const char *)&fact->stamp, sizeof(fact->stamp) };
-
-	if (fact->kind == FACT_FILE && fact->stamp.ctime && fact->has_digest)
-		memo_put(user, stamp, &fact->digest, fact->stamp.size >= LARGE_FILE);
-	else if (fact->kind == FACT_FILE && fact->stamp.ctime)
-		fact->has_digest = memo_get(user, stamp, &fact->digest);
-	known->state = fact->kind != FACT_FILE || fact->has_digest ? COMPLETE : STAMPED;
-}
+static size_t checks_in_hand;
 
 static void look_at_toolkit(struct chore *chore)
 {
@@ -61,94 +21,118 @@ static void look_at_toolkit(struct chore *chore)
 	looker_fini(&looker);
 }
 
-/* Frees `paths`, which are the items of a JSON array. */
-static void ask_client(struct check *check, struct context *context, struct text *paths)
+static void begin_question(const struct check *check, struct text *members)
 {
-	struct text members = { .failed = paths->failed };
+	text_add_bool_member(members, "digests", check->for_client.for_digests);
+	text_add(members, ",\"paths\":[");
+}
 
-	text_add_bool_member(&members, "digests", check->for_client.for_digests);
-	text_add(&members, ",\"paths\":[");
-	text_add_bytes(&members, text_bytes(paths));
-	text_add(&members, "]");
-	question_ask(&check->question, context, "files", &members);
+static void send_question(struct check *check, struct context *context, struct text *members)
+{
+	text_add(members, "]");
+	question_ask(&check->question, context, "files", members);
 	loop_stay_awake(LOOK_US);
-	text_fini(&members);
-	text_fini(paths);
 }
 
 static void ask_for_errand(struct check *check, struct context *context)
 {
-	struct text paths = { 0 };
+	struct text members = { 0 };
 
+	begin_question(check, &members);
 	for (size_t i = 0; i < check->for_client.count; i++) {
-		text_add_comma(&paths);
-		text_add_json(&paths, bytes_of(check->for_client.paths[i]->path));
+		text_add_comma(&members);
+		text_add_json(&members, bytes_of(check->for_client.paths[i]->path));
 	}
-	ask_client(check, context, &paths);
+	send_question(check, context, &members);
+	text_fini(&members);
 }
 
-/* With nothing known, the errand will be every path of the client's. It looks while that is
- * planned. */
-static void ask_ahead(struct check *check, struct context *context, struct bytes items)
+/*
+ * With nothing known, the first errand will be every path of the client's. So the client can look
+ * at them while it is planned.
+ */
+static void ask_ahead(struct check *check, struct context *context)
 {
-	struct text paths = { 0 };
+	struct bytes items = check->items;
+	struct text members = { 0 };
 	struct text path = { 0 };
+	bool has_paths = false;
 
+	begin_question(check, &members);
 	for (struct manifest_item item; manifest_next(&items, &item);) {
 		if (item.base == BASE_TOOLKIT)
 			continue;
-		write_path(check, &item, &path);
-		text_add_comma(&paths);
-		text_add_json(&paths, text_bytes(&path));
+		if (item.base != BASE_NONE) {
+			text_truncate(&path, 0);
+			text_add_bytes(&path, folders_prefix(check->folders, item.base));
+			text_add_bytes(&path, item.path);
+			item.path = text_bytes(&path);
+		}
+		text_add_comma(&members);
+		text_add_json(&members, item.path);
+		has_paths = true;
 	}
-	paths.failed |= path.failed;
+	members.failed |= path.failed;
+	if (has_paths)
+		send_question(check, context, &members);
 	text_fini(&path);
-	if (paths.size || paths.failed)
-		ask_client(check, context, &paths);
-}
-
-static int take_answer(struct check *check, struct context *context)
-{
-	const struct errand *errand = &check->for_client;
-	struct span_walk walk = span_walk(check->question.answer->result, '[');
-
-	for (size_t i = 0; i < errand->count; i++) {
-		struct bytes item;
-
-		if (!span_next(&walk, NULL, &item) || !fact_parse(item, &errand->paths[i]->fact))
-			return FAIL(&context->error, JITD_INVALID,
-				    "the answer to 'files' must have an item for each path");
-		check_absorb(errand->paths[i], context->peer->user);
-		if (errand->for_digests && errand->paths[i]->state != COMPLETE)
-			return FAIL(&context->error, JITD_INVALID,
-				    "the answer to 'files' lacks a digest");
-	}
-	return 0;
+	text_fini(&members);
 }
 
 /* The client and the daemon look at their files at the same time. */
 static enum progress run_errands(struct check *check, struct context *context)
 {
-	struct errand *toolkit = &check->for_toolkit;
+	const struct errand *toolkit = &check->for_toolkit;
 
 	if (check->for_client.count && !check->question.id)
 		ask_for_errand(check, context);
-	if (toolkit->count) {
+	if (toolkit->count)
 		AWAIT(chore_run(&check->chore, &context->task,
 				toolkit->for_digests ? SIZE_MAX : toolkit->count * 2048,
 				look_at_toolkit));
-		for (size_t i = 0; i < toolkit->count; i++)
-			check_absorb(toolkit->paths[i], TOOLKIT_USER);
-		check->chore = (struct chore){ 0 };
-		toolkit->count = 0;
+	return check->for_client.count ? question_await(&check->question, &context->error) : DONE;
+}
+
+static void absorb(const struct errand *errand, uid_t user)
+{
+	memo_hold();
+	for (size_t i = 0; i < errand->count; i++)
+		known_absorb(errand->paths[i], user);
+	memo_let_go();
+}
+
+/* Ends both errands. Returns what is wrong with the client's answer, or NULL. */
+static const char *take_findings(struct check *check, uid_t user)
+{
+	struct errand *errand = &check->for_client;
+	struct span_walk walk =
+		span_walk(errand->count ? check->question.answer->result : bytes_of(""), '[');
+
+	for (size_t i = 0; i < errand->count; i++) {
+		struct fact *fact = &errand->paths[i]->fact;
+		struct bytes item;
+
+		if (!span_next(&walk, NULL, &item) || !fact_parse(item, fact))
+			return "must have an item for each path";
+		if (errand->for_digests && fact->kind == FACT_FILE && !fact->has_digest)
+			return "lacks a digest";
 	}
-	if (check->for_client.count) {
-		AWAIT(question_await(&check->question, &context->error));
-		AWAIT(take_answer(check, context));
+	absorb(errand, user);
+	absorb(&check->for_toolkit, TOOLKIT_USER);
+	check->was_answered = errand->count;
+	errand->count = check->for_toolkit.count = 0;
+	return NULL;
+}
+
+/* Makes ready for the next errands. */
+static int end_round(struct check *check, const char *fault, struct error *err)
+{
+	if (fault)
+		return FAIL(err, JITD_INVALID, "the answer to 'files' %s", fault);
+	if (check->was_answered)
 		question_fini(&check->question);
-		check->for_client.count = 0;
-	}
-	return DONE;
+	check->chore = (struct chore){ 0 };
+	return 0;
 }
 
 /* Stamps come first: one that differs may make all digests needless. */
@@ -216,23 +200,25 @@ static void note_differences(struct check *check, struct bytes items)
 }
 
 /* Finds what is known about each item, once for all the rounds that a manifest takes. */
-static bool fill_row(struct check *check, struct bytes items)
+static bool fill_row(struct check *check)
 {
-	struct text path = { 0 };
+	struct bytes items = check->items;
 
 	for (struct manifest_item item; !check->row.failed && manifest_next(&items, &item);) {
-		struct known *known = known_for(check, &item, &path);
+		struct known *known =
+			knowledge_of(&check->known, item.base,
+				     folders_prefix(check->folders, item.base), item.path);
 
 		text_add_bytes(&check->row, (struct bytes){ (const char *)&known, sizeof(void *) });
 		check->row.failed |= !known;
 	}
-	text_fini(&path);
 	return !check->row.failed;
 }
 
 /* Compares what is known, and plans errands for the rest. False when out of memory. */
-static bool compare(struct check *check, struct bytes items, bool at_once, bool *matches)
+static bool compare(struct check *check)
 {
+	struct bytes items = check->items;
 	/* No item for a file is smaller than its digest. */
 	struct sighting *files = calloc(items.size / sizeof(struct digest) + 1, sizeof(*files));
 	bool ok = files != NULL;
@@ -240,122 +226,123 @@ static bool compare(struct check *check, struct bytes items, bool at_once, bool 
 	unsigned index = 0;
 	bool open = false;
 
-	*matches = true;
-	for (struct manifest_item item; ok && *matches && manifest_next(&items, &item); index++) {
+	check->matches = true;
+	for (struct manifest_item item; ok && check->matches && manifest_next(&items, &item);
+	     index++) {
 		struct known *known = known_in_row(check, index);
 
 		if (known->state == COMPLETE) {
-			*matches = agrees(&item, &known->fact);
+			check->matches = agrees(&item, &known->fact);
 			if (item.kind == ITEM_FILE)
 				files[file_count++] =
 					(struct sighting){ &known->fact, index, item.twin };
 		} else {
-			if (item.base == BASE_TOOLKIT || at_once || !open)
+			if (item.base == BASE_TOOLKIT || check->is_at_once || !open)
 				ok = add_to_errand(item.base == BASE_TOOLKIT ? &check->for_toolkit
 									     : &check->for_client,
 						   known);
 			open = true;
 		}
 	}
-	if (ok && *matches && !open)
-		*matches = !items.size && same_twins(files, file_count);
-	if (!*matches)
+	if (ok && check->matches && !open)
+		check->matches = !items.size && same_twins(files, file_count);
+	if (!check->matches)
 		check->for_client.count = check->for_toolkit.count = 0;
 	free(files);
 	return ok;
 }
 
-enum progress check_manifest(struct check *check, struct context *context, struct bytes encoded,
-			     bool is_own, bool *matches)
+/* All that a round computes. It may run on another thread. */
+static void weigh(struct chore *chore)
 {
-	const bool at_once = is_own || check->asks_at_once;
+	struct check *check = CONTAINER(chore, struct check, weighing);
+
+	check->fault = take_findings(check, check->user);
+	check->has_memory =
+		check->fault || ((check->row.size || fill_row(check)) && compare(check));
+}
+
+static bool has_errands(const struct check *check)
+{
+	return check->for_client.count || check->for_toolkit.count;
+}
+
+/* In a parallel build the loop would be the limit, so then other threads do the weighing. */
+static enum progress run_rounds(struct check *check, struct context *context)
+{
+	do {
+		if (check->weighing.state == CHORE_NEW)
+			AWAIT(run_errands(check, context));
+		AWAIT(chore_run(&check->weighing, &context->task,
+				checks_in_hand > 1 ? check->items.size * 4 : check->items.size / 8,
+				weigh));
+		check->weighing = (struct chore){ 0 };
+		AWAIT(end_round(check, check->fault, &context->error));
+		if (!check->has_memory)
+			return FAIL_NO_MEMORY(&context->error);
+	} while (has_errands(check));
+	return DONE;
+}
+
+static void put_down(struct check *check)
+{
+	checks_in_hand -= check->items.data != NULL;
+	check->items = (struct bytes){ 0 };
+	text_truncate(&check->row, 0);
+}
+
+/* False if it cannot hold, whatever the files are. */
+static bool pick_up(struct check *check, struct context *context, struct bytes encoded, bool is_own)
+{
 	struct manifest manifest;
 
-	*matches = false;
 	if (!manifest_open(encoded, &manifest))
-		return DONE;
+		return false;
 
 	const struct digest folders = folders_digest(check->folders, manifest.pinned);
 
 	if (!digest_equal(&folders, &manifest.folders)) {
 		check->folders_differed = true;
-		return DONE;
+		return false;
 	}
-	if (!check->known && at_once)
-		ask_ahead(check, context, manifest.items);
-	if (!check->row.size && !fill_row(check, manifest.items))
-		return FAIL_NO_MEMORY(&context->error);
-	do {
-		AWAIT(run_errands(check, context));
-		if (!compare(check, manifest.items, at_once, matches))
-			return FAIL_NO_MEMORY(&context->error);
-	} while (check->for_client.count || check->for_toolkit.count);
-	if (!*matches && !check->differences.size)
-		note_differences(check, manifest.items);
-	text_truncate(&check->row, 0);
+	checks_in_hand++;
+	check->items = manifest.items;
+	check->user = context->peer->user;
+	check->is_at_once = is_own || check->asks_at_once;
+	if (check->is_at_once && !check->known.first)
+		ask_ahead(check, context);
+	return true;
+}
+
+enum progress check_manifest(struct check *check, struct context *context, struct bytes encoded,
+			     bool is_own, bool *matches)
+{
+	*matches = false;
+	if (!check->items.data && !pick_up(check, context, encoded, is_own))
+		return DONE;
+	AWAIT(run_rounds(check, context));
+	*matches = check->matches;
+	if (!check->matches && !check->differences.size)
+		note_differences(check, check->items);
+	put_down(check);
 	return DONE;
 }
 
 struct known *check_want(struct check *check, struct bytes path)
 {
-	struct text scratch = { 0 };
-	struct known *known = known_for(
-		check, &(struct manifest_item){ .base = BASE_NONE, .path = path }, &scratch);
-
-	text_fini(&scratch);
-	return known;
+	return knowledge_of(&check->known, BASE_NONE, bytes_of(""), path);
 }
 
 enum progress check_gather(struct check *check, struct context *context)
 {
 	do {
 		AWAIT(run_errands(check, context));
-		for (struct known *known = check->known; known; known = known->hh.next)
+		AWAIT(end_round(check, take_findings(check, context->peer->user), &context->error));
+		for (struct known *known = check->known.first; known; known = known->hh.next)
 			if (known->state != COMPLETE && !add_to_errand(&check->for_client, known))
 				return FAIL_NO_MEMORY(&context->error);
-	} while (check->for_client.count);
+	} while (has_errands(check));
 	return DONE;
-}
-
-static int by_folder(const struct known *a, const struct known *b)
-{
-	const struct bytes first = path_folder(a->path);
-	const struct bytes second = path_folder(b->path);
-
-	return first.size == second.size  ? strcmp(a->path, b->path)
-	       : first.size < second.size ? -1
-					  : 1;
-}
-
-void check_write_manifest(struct check *check, struct text *out)
-{
-	/* A client looks at the files of one folder more quickly in a row. */
-	HASH_SORT(check->known, by_folder);
-	const size_t count = HASH_COUNT(check->known);
-	struct sighting *files = calloc(count + 1, sizeof(*files));
-	unsigned *twins = calloc(count + 1, sizeof(*twins));
-	size_t file_count = 0;
-	unsigned index = 0;
-
-	out->failed |= !files || !twins;
-	for (const struct known *at = files && twins ? check->known : NULL; at;
-	     at = at->hh.next, index++)
-		if (at->fact.kind == FACT_FILE)
-			files[file_count++] = (struct sighting){ &at->fact, index };
-	twins_find(files, file_count);
-	for (size_t i = 0; i < file_count; i++)
-		twins[files[i].index] = files[i].first;
-	manifest_begin(out, check->folders, 0);
-	index = 0;
-	for (const struct known *at = twins ? check->known : NULL; at; at = at->hh.next)
-		manifest_add(out,
-			     &(struct manifest_item){ at->fact.kind == FACT_FILE     ? ITEM_FILE
-						      : at->fact.kind == FACT_FOLDER ? ITEM_FOLDER
-										     : ITEM_NOTHING,
-						      BASE_NONE, bytes_of(at->path), twins[index++],
-						      at->fact.digest });
-	free(files);
-	free(twins);
 }
 
 void check_hash(const struct check *check, struct hasher *hasher)
@@ -364,29 +351,16 @@ void check_hash(const struct check *check, struct hasher *hasher)
 		folders_digest(check->folders, check->folders_differed ? ALL_PINS : 0);
 
 	hasher_add(hasher, "folders", digest_bytes(&folders));
-	for (const struct known *known = check->known; known; known = known->hh.next) {
-		if (known->state != COMPLETE)
-			continue;
-		hasher_add(
-			hasher, "path",
-			bytes_of(known->path + folders_prefix(check->folders, known->base).size));
-		hasher_add(hasher, known->fact.kind == FACT_FOLDER ? "folder" : "file",
-			   digest_bytes(&known->fact.digest));
-	}
+	knowledge_hash(&check->known, check->folders, hasher);
 }
 
 void check_fini(struct check *check)
 {
-	struct known *known = check->known;
-
-	HASH_CLEAR(hh, check->known);
-	for (struct known *next; known; known = next) {
-		next = known->hh.next;
-		free(known);
-	}
+	put_down(check);
+	knowledge_fini(&check->known);
 	question_fini(&check->question);
 	free(check->for_client.paths);
+	free(check->for_toolkit.paths);
 	text_fini(&check->differences);
 	text_fini(&check->row);
-	free(check->for_toolkit.paths);
 }

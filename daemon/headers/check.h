@@ -3,20 +3,7 @@
 
 #include "daemon/cache/manifest.h"
 #include "daemon/context.h"
-#include "protocol/facts.h"
-
-/* What has been learned about a path. */
-struct known {
-	enum {
-		UNASKED,
-		STAMPED,
-		COMPLETE
-	} state;
-	unsigned base;
-	struct fact fact;
-	UT_hash_handle hh;
-	char path[];
-};
+#include "daemon/headers/known.h"
 
 struct errand {
 	struct known **paths;
@@ -27,16 +14,25 @@ struct errand {
 /* Serves one request, and asks about each path once. Starts as { .folders = FOLDERS }. */
 struct check {
 	const struct folders *folders;
-	struct known *known;
+	struct knowledge known;
 	bool folders_differed;
 	struct text differences; /* from the first manifest that had some: paths and words, as JSON
 				    members */
 	bool asks_at_once;       /* even about another user's manifest, since that user shares it */
 
-	struct text row; /* a `struct known *` for each item of the manifest in hand */
 	struct errand for_client, for_toolkit;
 	struct question question;
+	bool was_answered;
 	struct chore chore;
+
+	/* The manifest in hand. */
+	struct bytes items;
+	struct text row; /* a `struct known *` for each item */
+	uid_t user;
+	bool is_at_once;
+	struct chore weighing; /* gives the rest */
+	const char *fault;
+	bool has_memory, matches;
 };
 
 /*
@@ -48,12 +44,10 @@ enum progress check_manifest(struct check *check, struct context *context, struc
 
 /* Adds a path of the client's to `known`. NULL when out of memory. */
 struct known *check_want(struct check *check, struct bytes path);
-/* Takes what a client has said about a path. */
-void check_absorb(struct known *known, uid_t user);
+
 /* Done when all that is known is complete. */
 enum progress check_gather(struct check *check, struct context *context);
-/* Appends a manifest of all that is known. */
-void check_write_manifest(struct check *check, struct text *out);
+
 /* Hashes all that was learned, which tells this caller from one with other files. */
 void check_hash(const struct check *check, struct hasher *hasher);
 void check_fini(struct check *check);

@@ -74,7 +74,7 @@ static enum progress has_ptxas(struct call *call)
 		return FAIL_NO_MEMORY(&call->context.error);
 	AWAIT(check_gather(check, &call->context));
 
-	const struct digest_hex hex = digest_hex(&check->known->fact.digest);
+	const struct digest_hex hex = digest_hex(&check->known.first->fact.digest);
 
 	text_add(&call->reply, "{");
 	text_add_bool_member(&call->reply, "same", strcmp(hex.text, PTXAS_SHA256) == 0);

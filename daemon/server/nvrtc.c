@@ -50,7 +50,7 @@ static enum progress identify(struct nvrtc_call *state, struct context *context)
 
 	AWAIT(check_gather(&state->libraries, context));
 	hasher_init(&hasher);
-	for (const struct known *at = state->libraries.known; at; at = at->hh.next) {
+	for (const struct known *at = state->libraries.known.first; at; at = at->hh.next) {
 		if (at->fact.kind != FACT_FILE)
 			return FAIL(&context->error, JITD_INVALID, "%s is not a file", at->path);
 		hasher_add(&hasher, "library", digest_bytes(&at->fact.digest));

@@ -59,7 +59,7 @@ static int read_facts(struct claim *claim, struct context *context)
 				      "'files' has %s twice, or with no stamp", known->path);
 		} else {
 			claim->stamps[count++] = known->fact.stamp;
-			check_absorb(known, context->peer->user);
+			known_absorb(known, context->peer->user);
 		}
 	}
 	text_fini(&name);
@@ -73,7 +73,7 @@ static bool has_same_files(const struct claim *claim)
 {
 	const struct stamp *stamp = claim->stamps;
 
-	for (const struct known *at = claim->published.known; at; at = at->hh.next, stamp++)
+	for (const struct known *at = claim->published.known.first; at; at = at->hh.next, stamp++)
 		if (!stamps_equal(stamp, &at->fact.stamp))
 			return false;
 	return true;
@@ -111,7 +111,7 @@ static void encode(struct chore *chore)
 {
 	struct claim *claim = CONTAINER(chore, struct claim, encoding);
 
-	check_write_manifest(&claim->published, &claim->manifest);
+	knowledge_write_manifest(&claim->published.known, &no_folders, &claim->manifest);
 	if (!claim->manifest.failed && !claim->index.failed)
 		claim->encoded = entry_encode(&(struct entry){
 			.ok = says(claim, "ok"),

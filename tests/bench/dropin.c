@@ -4,89 +4,63 @@
 
 #include "tests/bench/bench.h"
 
-/* The script also times itself, from when CuPy is imported and has its context. */
-static void time_cupy(const char *prefix, const char *types, struct samples samples[2])
-{
-	const double start = now_us();
-	const struct ran ran = run("CUPY_CACHE_DIR=$(mktemp -d cupy.XXXXXX) "
-				   "CUDA_CACHE_PATH=$(mktemp -d $PWD/nv.XXXXXX) %s python3 %s %s",
-				   prefix, data_path("python/cupy_kernels.py"), types);
+enum {
+	MANY = 200,
+	MANY_ROUNDS = 5,
+	MISS_ROUNDS = 9
+};
 
-	sample(&samples[0], start);
-	REQUIRE(ran.status == 0);
-	sample(&samples[1], now_us() - 1e6 * strtod(ran.err, NULL));
+struct nvcc_call {
+	const char *launcher, *name, *arch, *include;
+	struct samples *samples;
+};
+
+static struct nvcc_call nvcc_call(const struct bench *bench, const char *launcher, const char *name,
+				  struct samples *samples)
+{
+	return (struct nvcc_call){
+		launcher, name, format("-arch=sm_%u", bench->capability),
+		strcmp(name, "gemm.cu") == 0 ? format("-I%s", data_path("cutlass")) : NULL, samples
+	};
 }
 
-static void restart_empty(void)
+/* On any thread. Each index has an output of its own. */
+static void run_nvcc(size_t index, void *context)
 {
-	static unsigned daemons;
+	const struct nvcc_call *call = context;
+	char output[32];
+	const char *const argv[] = { call->launcher, "nvcc",     "-c",          call->name, "-o",
+				     output,         call->arch, call->include, NULL };
 
-	daemon_stop();
-	daemon_start(format("--cache-dir cupy-%u", daemons++));
-}
-
-static long long time_types(const char *types)
-{
-	static struct samples times[4][2];
-
-	memset(times, 0, sizeof(times));
-	time_cupy("CUPY_CACHE_DIR=kept", types, times[0]);
-	memset(times, 0, sizeof(times));
-	for (int i = 0; i < 3; i++) {
-		time_cupy("", types, times[0]);
-		restart_empty();
-		time_cupy("JITD_STRICT=1 jitctl run", types, times[1]);
-		await_warm_headers();
-		time_cupy("JITD_STRICT=1 jitctl run", types, times[2]);
-		time_cupy("CUPY_CACHE_DIR=kept", types, times[3]);
-	}
-	printf("%s: %lld compiles, %lld on warm headers\n", types, daemon_stat("compiles"),
-	       daemon_stat("warm_uses"));
-	for (int i = 0; i < 2; i++) {
-		print_row(i ? "its work" : "the process", "an empty daemon", &times[1][i],
-			  &times[0][i], 2);
-		print_row(i ? "its work" : "the process", "a warm daemon", &times[2][i],
-			  &times[0][i], 10);
-		print_row(i ? "its work" : "the process", "the floor: CuPy's own cache",
-			  &times[3][i], &times[0][i], 0);
-	}
-	return daemon_stat("compiles");
-}
-
-void bench_cupy(const struct bench *bench)
-{
-	(void)bench;
-	printf("%-43s %9s %9s\n", "", "ms", "plain ms");
-	time_types("float16 float32");
-
-	const long long kernels = time_types("float32 float64");
-
-	restart_empty();
-	REQUIRE(run("for i in 1 2 3 4 5 6 7 8; do CUPY_CACHE_DIR=eight$i jitctl run python3 %s & "
-		    "done; wait",
-		    data_path("python/cupy_kernels.py"))
-			.status == 0);
-	printf("eight copies at once: %lld requests, %lld compiles\n", daemon_stat("requests"),
-	       daemon_stat("compiles"));
-	REQUIRE(daemon_stat("compiles") == kernels);
+	snprintf(output, sizeof(output), "out%zu.o", index);
+	if (call->samples)
+		time_program(argv + !call->launcher, call->samples);
+	else
+		REQUIRE(run_directly(argv + !call->launcher) == 0);
 }
 
 void time_nvcc(const struct bench *bench, const char *launcher, const char *name,
 	       struct samples *samples)
 {
-	const char *const argv[] = { launcher,
-				     "nvcc",
-				     "-c",
-				     name,
-				     "-o",
-				     "out.o",
-				     format("-arch=sm_%u", bench->capability),
-				     strcmp(name, "gemm.cu") == 0
-					     ? format("-I%s", data_path("cutlass"))
-					     : NULL,
-				     NULL };
+	struct nvcc_call call = nvcc_call(bench, launcher, name, samples);
 
-	time_program(argv + !launcher, samples);
+	run_nvcc(0, &call);
+}
+
+/* As in a clean build, with a caller on each core. */
+static void time_many_hits(const struct bench *bench, const char *name)
+{
+	static struct samples times[2];
+
+	memset(times, 0, sizeof(times));
+	for (int i = 0; i < 2 * MANY_ROUNDS; i++) {
+		struct nvcc_call call = nvcc_call(bench, i % 2 ? "ccache" : "jitctl", name, NULL);
+		const double start = now_us();
+
+		in_parallel(bench, MANY, run_nvcc, &call);
+		sample(&times[i % 2], start);
+	}
+	print_row(name, format("%d at once, against ccache", MANY), &times[0], &times[1], 0);
 }
 
 /* A user's own daemon exits when idle, so this is the first hit of most days. */
@@ -129,14 +103,21 @@ void bench_nvcc_hit(const struct bench *bench)
 			time_nvcc(bench, "sccache", names[n], &sccache);
 		print_row(names[n], "a hit, against ccache", &ours, &ccache, 2);
 		print_row(names[n], "a hit, against sccache", &ours, &sccache, 50);
+		time_many_hits(bench, names[n]);
 	}
-	REQUIRE(daemon_stat("hits") == 100 * COUNT(names));
+	REQUIRE(daemon_stat("hits") == (100 + MANY * MANY_ROUNDS) * COUNT(names));
 	time_first_hits(bench, "sort.cu");
 	printf("%s", run("ccache --version | head -1; sccache --version; sccache --stop-server | "
 			 "grep 'Cache hits  '")
 			     .out);
 }
 
+static void run_one_of(size_t index, void *calls)
+{
+	run_nvcc(index, (struct nvcc_call *)calls + index);
+}
+
+/* The two run at the same time, since a machine's speed drifts by more than they differ. */
 void bench_nvcc_miss(const struct bench *bench)
 {
 	static const char *const names[] = { "sort.cu", "gemm.cu", "spectrum.cu" };
@@ -146,16 +127,17 @@ void bench_nvcc_miss(const struct bench *bench)
 		static struct samples ours, theirs;
 
 		ours.count = theirs.count = 0;
-		for (int i = 0; i < 15; i++) {
+		for (int i = 0; i < MISS_ROUNDS; i++) {
+			struct nvcc_call calls[2];
+
+			calls[i % 2] = nvcc_call(bench, "jitctl", names[n], &ours);
+			calls[1 - i % 2] = nvcc_call(bench, NULL, names[n], &theirs);
 			write_file(names[n], bytes_of(unseen(read_file(data_path(names[n])).data)));
-			time_nvcc(bench, i % 2 ? "jitctl" : NULL, names[n],
-				  i % 2 ? &ours : &theirs);
-			time_nvcc(bench, i % 2 ? NULL : "jitctl", names[n],
-				  i % 2 ? &theirs : &ours);
+			in_parallel(bench, COUNT(calls), run_one_of, calls);
 		}
 		print_row(names[n], "a miss", &ours, &theirs, 1 / 1.03);
 	}
-	REQUIRE(daemon_stat("disk_entries") == 90);
+	REQUIRE(daemon_stat("disk_entries") == 2 * MISS_ROUNDS * COUNT(names));
 }
 
 void bench_ptxas(const struct bench *bench)

@@ -1,5 +1,6 @@
 /* Client-run jobs, through libjitd and the protocol. */
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "include/jitd.h"
@@ -165,8 +166,74 @@ START_TEST(results_reach_other_users_only_from_trusted_ones)
 }
 END_TEST
 
+enum {
+	COMMON_FILES = 400,
+	CALLERS = 6,
+	ROUNDS = 40
+};
+
+static int copy_among_many(struct jitd_claim *claim, void *context)
+{
+	for (unsigned i = 0; i < COMMON_FILES; i++)
+		jitd_claim_read(claim, format("../common/%u", i));
+	return copy(claim, context);
+}
+
+/* Counts the wrong answers. Every fourth call may be given up in the middle. */
+static int call_and_edit(unsigned caller)
+{
+	struct jitd_client *client = jitd_client_new(NULL);
+	struct jitd_job job = JITD_JOB_INIT;
+	int wrong = chdir(format("caller%u", caller)) != 0;
+
+	job.tool = "copy";
+	job.run = copy_among_many;
+	job.context = &(struct copier){ 0 };
+	random_seed(caller);
+	for (int round = 0; round < ROUNDS; round++) {
+		const char *text = format("%u", random_below(3));
+		struct bytes output;
+
+		put("far.txt", text);
+
+		struct jitd_result *result = jitd_run_job(client, &job, round % 4 == 3 ? 1 : -1);
+
+		output.data = jitd_result_named_output(result, "copy", &output.size);
+		wrong += jitd_result_status(result) != JITD_TIMEOUT && !bytes_are(output, text);
+		jitd_result_free(result);
+	}
+	jitd_client_free(client);
+	return wrong;
+}
+
+/* The daemon then compares their manifests on several threads. */
+START_TEST(callers_at_once_each_get_what_their_own_files_give)
+{
+	pid_t callers[CALLERS];
+
+	for (unsigned i = 0; i < COMMON_FILES; i++)
+		put(format("common/%u", i), format("%u", i));
+	let_stamps_settle();
+	daemon_start("");
+	for (unsigned i = 0; i < CALLERS; i++) {
+		put(format("caller%u/far.txt", i), "");
+		if ((callers[i] = fork()) == 0)
+			_exit(call_and_edit(i));
+	}
+	for (unsigned i = 0; i < CALLERS; i++) {
+		int status = -1;
+
+		waitpid(callers[i], &status, 0);
+		ck_assert_int_eq(status, 0);
+	}
+	ck_assert_int_gt(daemon_stat("hits"), CALLERS * ROUNDS / 2);
+	daemon_stop();
+}
+END_TEST
+
 const char *add_tests(TCase *tests)
 {
+	tcase_add_test(tests, callers_at_once_each_get_what_their_own_files_give);
 	tcase_add_test(tests, a_job_runs_only_when_its_files_differ);
 	tcase_add_test(tests, a_claim_takes_a_slot_and_ends_with_its_connection);
 	tcase_add_test(tests, after_a_failure_all_who_waited_run_at_once);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "protocol/arch.h"
+#include "protocol/facts.h"
 #include "protocol/reader.h"
 #include "tests/support/test.h"
 
@@ -211,6 +212,26 @@ START_TEST(numbers_are_written_as_printf_writes_them)
 }
 END_TEST
 
+START_TEST(stamps_are_read_whole_or_refused)
+{
+	static const char *const refused[] = { "\"1:2:3:4\"",
+					       "\"1:2:3:4:\"",
+					       "\"1:2::4:5\"",
+					       "\"1:2:3:4:5x\"",
+					       "\"1:2:3:4:5:6\"",
+					       "\"1:-2:3:4:5\"",
+					       "\"1:2:3:4:18446744073709551616\"",
+					       "\"1:2:3:4:184467440737095516150\"" };
+	struct fact fact;
+
+	for (size_t i = 0; i < COUNT(refused); i++)
+		ck_assert_msg(!fact_parse(bytes_of(refused[i]), &fact), "%s", refused[i]);
+	ck_assert(fact_parse(bytes_of("\"1:20:300:0:18446744073709551615\""), &fact));
+	ck_assert(stamps_equal(&fact.stamp, &(struct stamp){ 1, 20, 300, 0, UINT64_MAX }));
+	ck_assert(!fact.has_digest);
+}
+END_TEST
+
 START_TEST(limits_hold_at_their_edge)
 {
 	static const char line[] = "{\"attachments\":[10]}";
@@ -254,6 +275,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, strings_are_read_as_jansson_reads_them);
 	tcase_add_test(tests, long_json_is_parsed_or_refused_as_by_jansson);
 	tcase_add_test(tests, numbers_are_written_as_printf_writes_them);
+	tcase_add_test(tests, stamps_are_read_whole_or_refused);
 	tcase_add_test(tests, limits_hold_at_their_edge);
 	tcase_add_test(tests, targets_are_found_and_matched);
 	return NULL;

@@ -213,8 +213,9 @@ static int end_as_tool_did(const struct traced *traced)
 static int serve(struct tool_call *call)
 {
 	const struct client_job job = {
-		call->tool->name, make_key(call), LEASE_MS,   true,
-		run_for_claim,    call,           names_look, &call->folders
+		call->tool->name,        make_key(call), LEASE_MS,   true,
+		run_for_claim,           call,           names_look, &call->folders,
+		call->tool == &nvcc_tool
 	};
 	struct obstacle obstacle;
 	struct text about = { 0 };
@@ -262,6 +263,7 @@ static int decide(struct tool_call *call)
 {
 	struct obstacle obstacle;
 
+	session_connect_ahead(call->session);
 	if (call->tool->read(call, &obstacle) < 0)
 		return run_untouched(call, &obstacle);
 	if (call->tool->shortcut && call->tool->shortcut(call))
