@@ -63,7 +63,7 @@ suites = {
   'integration/headers': [],
   'integration/nvrtc': [],
   'integration/dropin_nvrtc': [],
-  'integration/dropin_nvcc': [],
+  'integration/dropin_nvcc': [dropin_core],
   'integration/dropin_ptxas': [],
   'integration/claims': [],
   'integration/farm': [],

@@ -13,6 +13,7 @@
 enum {
 	MOST_HELPERS = 3,
 	LONG_LIST = 8192, /* bytes; looking at so many takes longer than starting helpers */
+	LONG_NAME = 200,  /* bytes; such a one may stand for many paths, so it ends its run */
 	RUN = 32          /* names in a row, which often lie in one folder */
 };
 
@@ -58,7 +59,8 @@ static struct run *take_run(struct shared *shared, struct bytes names[RUN], size
 
 	pthread_mutex_lock(&shared->lock);
 	for (*count = 0; *count < RUN && span_next(&shared->walk, NULL, &names[*count]);)
-		++*count;
+		if (names[(*count)++].size > LONG_NAME)
+			break;
 	if (*count && (run = calloc(1, sizeof(*run)))) {
 		*shared->end = run;
 		shared->end = &run->next;

@@ -42,7 +42,7 @@ static json_t *compare(const json_t *was, const json_t *now)
 }
 
 /* A client-run job calls its files by names of its own, and gives the words for those with its
- * request. */
+ * request. What follows a slash and a line break is not for people. */
 static void add_file(json_t *out, const json_t *request, const char *name, const json_t *how)
 {
 	struct text path = { 0 };
@@ -52,6 +52,11 @@ static void add_file(json_t *out, const json_t *request, const char *name, const
 	json_object_foreach(json_object_get(request, "names"), prefix, words)
 		if (!path.size && bytes_start_with(bytes_of(name), prefix))
 			text_format(&path, "%s%s", json_bytes(words).data, name + strlen(prefix));
+
+	const char *details = bytes_find(text_bytes(&path), "/\n");
+
+	if (details)
+		text_truncate(&path, (size_t)(details - path.data));
 	json_array_append_new(out, json_pack("{s:s,s:s,s:O}", "what", "file", "name",
 					     path.size ? path.data : name, "now", how));
 	text_fini(&path);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "client/dropin/tool/absent.h"
 #include "tests/support/tree.h"
 
 static const char kernel[] = "__global__ void k(int *p) { int unused; *p = 1; }\n";
@@ -73,6 +74,48 @@ START_TEST(random_changes_to_a_tree_are_all_seen)
 		tree_change(compare_tree, edit_during_a_compile);
 	}
 	ck_assert_int_ge(daemon_stat("hits"), 24);
+}
+END_TEST
+
+/* In folders that have been quiet for a while, a hit looks at the folder and not at each name. */
+START_TEST(what_appears_in_a_quiet_folder_is_seen)
+{
+	static const char *const changes[] = {
+		"echo '#define V 2' >near/v.h; touch -r far near",
+		"rm near/v.h; ln -s ../elsewhere/v.h near/v.h; touch far/v.h; echo >>far/v.h",
+		"echo '#define V 3' >elsewhere/v.h", "mv near gone; ln -s other near"
+	};
+	static const char line[] = "$NVCC -ptx k.cu -I$PWD/near -I$PWD/far && cat k.ptx";
+
+	put("k.cu", "#include <v.h>\n__global__ void k(int *p) { *p = V; }\n");
+	put("far/v.h", "#define V 1\n");
+	put("other/v.h", "#define V 4\n");
+	assert_exit(run("mkdir near elsewhere; touch -r far near"), 0);
+	daemon_start("");
+	for (size_t i = 0; i <= COUNT(changes); i++) {
+		if (i)
+			assert_exit(run("%s", changes[i - 1]), 0);
+		let_stamps_settle();
+		ck_assert_msg(!compare_and_hit(line) && compare_and_hit(line), "at step %zu", i);
+		if (i == 1)
+			assert_has(run("jitctl explain").out,
+				   format("file that was missing in %s/near/: changed\n",
+					  getenv("HOME")));
+	}
+}
+END_TEST
+
+START_TEST(a_folder_is_not_trusted_where_its_times_mean_nothing)
+{
+	const struct fact lacking = absent_look("name", "/proc/sys/", "a/b", false);
+	const struct digest name = digest_of(bytes_of("name"));
+
+	ck_assert(lacking.has_digest && !lacking.stamp.ctime &&
+		  digest_equal(&lacking.digest, &name));
+
+	const struct fact present = absent_look("name", "/proc/sys/", "a/kernel", false);
+
+	ck_assert(present.has_digest && !digest_equal(&present.digest, &name));
 }
 END_TEST
 
@@ -401,6 +444,8 @@ END_TEST
 const char *add_tests(TCase *tests)
 {
 	tcase_add_test(tests, random_changes_to_a_tree_are_all_seen);
+	tcase_add_test(tests, what_appears_in_a_quiet_folder_is_seen);
+	tcase_add_test(tests, a_folder_is_not_trusted_where_its_times_mean_nothing);
 	tcase_add_test(tests, each_mode_hits_with_the_same_output_and_messages);
 	tcase_add_test(tests, what_cannot_be_cached_is_as_with_the_real_one);
 	tcase_add_loop_test(tests, a_new_folder_hits_unless_its_path_reaches_the_output, 0,

@@ -7,6 +7,10 @@
 #include "protocol/mentions.h"
 #include "protocol/places.h"
 
+enum {
+	FEWEST_ABSENT = 4 /* in a folder, for them to be checked as one */
+};
+
 void evidence_hash_environment(struct hasher *hasher)
 {
 	static const char *const names[] = { "LANG",           "LANGUAGE",    "LC_ALL",
@@ -226,6 +230,22 @@ static bool is_unchanged(const struct trace_event *event, bool follows_links)
 		(settled == event->time.tv_sec && changed->tv_nsec < event->time.tv_nsec));
 }
 
+/* Lists a missing path's name under that of its folder, if it ends with the name of an entry. */
+static bool list_as_absent(struct evidence *evidence, const char *name)
+{
+	const struct bytes whole = without_slashes(bytes_of(name));
+	const char *slash = memrchr(whole.data, '/', whole.size);
+	const struct bytes entry = bytes_between(slash ? slash + 1 : name, name + whole.size);
+	const size_t size = (size_t)(entry.data - name);
+
+	if (!slash || bytes_are(entry, ".") || bytes_are(entry, ".."))
+		return false;
+	if (!json_object_getn(evidence->absent, name, size))
+		json_object_setn_new_nocheck(evidence->absent, name, size, json_object());
+	return json_object_set_new_nocheck(json_object_getn(evidence->absent, name, size), name,
+					   json_stringn_nocheck(entry.data, entry.size)) == 0;
+}
+
 /* One folder that is missing answers for all that would lie in it. */
 static void take_nothing(struct evidence *evidence, const char *path)
 {
@@ -237,8 +257,37 @@ static void take_nothing(struct evidence *evidence, const char *path)
 	if (size && folders_base_of(evidence->folders, bytes_of(folder.text)) ==
 			    folders_base_of(evidence->folders, bytes_of(path)))
 		path = folder.text;
-	add_fact(evidence, name_of(evidence, "", without_alias(evidence, path, &room)),
-		 &(struct fact){ FACT_NOTHING });
+
+	const char *name = name_of(evidence, "", without_alias(evidence, path, &room));
+
+	if (!list_as_absent(evidence, name))
+		add_fact(evidence, name, &(struct fact){ FACT_NOTHING });
+}
+
+/* One name stands for a folder's list, unless an entry is there after all, as a broken link is. */
+static void add_absent(struct evidence *evidence, const char *folder, json_t *list)
+{
+	struct text *joint = &evidence->name;
+	struct fact fact = { 0 };
+	const char *name;
+	json_t *entry;
+
+	text_truncate(joint, 0);
+	text_format(joint, "-%s/\n", folder);
+	json_object_foreach(list, name, entry)
+		text_format(joint, "%s/", json_string_value(entry));
+	text_truncate(joint, joint->size - !joint->failed);
+
+	const struct digest lacking = digest_of(text_bytes(joint));
+
+	if (json_object_size(list) >= FEWEST_ABSENT && !joint->failed)
+		fact = names_look((void *)evidence->folders, &(struct looker){ 0 }, joint->data,
+				  true);
+	if (digest_equal(&fact.digest, &lacking))
+		add_fact(evidence, joint->data, &fact);
+	else
+		json_object_foreach(list, name, entry)
+			add_fact(evidence, name, &(struct fact){ FACT_NOTHING });
 }
 
 /* Every caller has a working folder, and one for its outputs. */
@@ -331,13 +380,18 @@ int evidence_gather(struct evidence *evidence, const struct traced *traced,
 		    struct jitd_claim *claim, struct obstacle *obstacle)
 {
 	const char *search = environment("PATH") ? environment("PATH") : "";
+	const char *folder;
+	json_t *list;
 
 	evidence->claim = claim;
 	evidence->names = json_object();
 	evidence->aliases = json_object();
+	evidence->absent = json_object();
 	for (const struct trace_event *event = NULL; (event = traced_next(traced, event));)
 		if (take(evidence, traced->trace, event, obstacle) < 0)
 			return -1;
+	json_object_foreach(evidence->absent, folder, list)
+		add_absent(evidence, folder, list);
 	/* A relative place on PATH is not told from other relative paths. */
 	for (const char *at = search; at; at = strchr(at, ':') ? strchr(at, ':') + 1 : NULL)
 		if (*at != '/')
@@ -353,6 +407,7 @@ void evidence_fini(struct evidence *evidence)
 {
 	json_decref(evidence->names);
 	json_decref(evidence->aliases);
+	json_decref(evidence->absent);
 	text_fini(&evidence->files);
 	text_fini(&evidence->name);
 }

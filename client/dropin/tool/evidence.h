@@ -14,8 +14,9 @@ struct evidence {
 
 	struct jitd_claim *claim;
 	json_t *names;
-	json_t *aliases;   /* the true path of each folder that has another, or null */
-	pins pinned;       /* the bases that hold a program, or that a variable mentions */
+	json_t *aliases; /* the true path of each folder that has another, or null */
+	json_t *absent;  /* for each folder, the names of what was missing, and their last parts */
+	pins pinned;     /* the bases that hold a program, or that a variable mentions */
 	struct text files; /* the regular files that were read, each with a NUL */
 	struct text name;
 };

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/dropin/tool/absent.h"
 #include "client/dropin/which.h"
 #include "protocol/message.h"
 #include "protocol/places.h"
@@ -123,25 +124,41 @@ static bool identify_folder(const char *path, struct statx *out)
 	return statx(AT_FDCWD, path, 0, STATX_INO | STATX_MNT_ID, out) == 0;
 }
 
-/* A true path has no double slash. Another mount of a folder may have other files mounted in it. */
-static struct fact look_at_alias(const char *both)
+/* Cuts a name in the middle of its last double slash. Returns the second part, or NULL. */
+static const char *split_name(const char *both, struct path *first)
 {
 	const char *split = NULL;
-	struct statx alias = { 0 };
-	struct statx real = { 0 };
-	struct path folder;
 
 	for (const char *at = both; (at = strstr(at, "//")); at++)
 		split = at + 1;
+	return split && path_format(first, "%.*s", (int)(split - both), both) ? split : NULL;
+}
 
-	const bool is_same = split && path_format(&folder, "%.*s", (int)(split - both), both) &&
-			     identify_folder(folder.text, &alias) &&
+/* Another mount of a folder may have other files mounted in it. */
+static struct fact look_at_alias(const char *both)
+{
+	struct statx alias = { 0 };
+	struct statx real = { 0 };
+	struct path folder;
+	const char *split = split_name(both, &folder);
+	const bool is_same = split && identify_folder(folder.text, &alias) &&
 			     identify_folder(split, &real) && alias.stx_ino == real.stx_ino &&
 			     alias.stx_mnt_id == real.stx_mnt_id &&
 			     alias.stx_dev_major == real.stx_dev_major &&
 			     alias.stx_dev_minor == real.stx_dev_minor;
 
 	return (struct fact){ is_same ? FACT_FOLDER : FACT_NOTHING };
+}
+
+static struct fact look_at_absent(const struct folders *folders, const char *name, bool with_digest)
+{
+	struct path folder;
+	struct path room;
+	const char *split = split_name(name + 1, &folder);
+
+	return split && split[1] ? absent_look(name, path_of(folders, folder.text, &room),
+					       split + 2, with_digest)
+				 : (struct fact){ 0 };
 }
 
 bool names_ignore_variable(struct bytes name)
@@ -179,17 +196,26 @@ static struct fact look_at_environment(void)
 
 void names_describe(const struct folders *folders, struct text *out)
 {
+	struct text words = { 0 };
+
 	text_add(
 		out,
 		",\"names\":{\"%\":\"mode of \",\"=\":\"$\",\"?\":\"on PATH: \",\"*\":\"listing of "
 		"\",\"#\":\"place of folder \",\"~\":\"the link \"");
+	text_add_string_member(out, "-/", "that was missing in /");
+	text_add_string_member(out, "-./", "that was missing in ./");
 	for (unsigned i = 0; i < folders->count; i++) {
 		if (folders->all[i].base != i)
 			continue;
 		text_format(out, ",\"@%u/\":", i);
 		text_add_json(out, folders_prefix(folders, i));
+		text_truncate(&words, 0);
+		text_format(&words, "that was missing in %s", folders_prefix(folders, i).data);
+		text_format(out, ",\"-@%u/\":", i);
+		text_add_json(out, text_bytes(&words));
 	}
 	text_add(out, "}");
+	text_fini(&words);
 }
 
 struct fact names_look(void *folders, struct looker *looker, const char *name, bool with_digest)
@@ -219,6 +245,8 @@ struct fact names_look(void *folders, struct looker *looker, const char *name, b
 		return look_at_true_path(folders, path_of(folders, name + 1, &room));
 	case '~':
 		return look_at_alias(name + 1);
+	case '-':
+		return look_at_absent(folders, name, with_digest);
 	case '>':
 		size = readlink(path_of(folders, name + 1, &room), found.text, PATH_MAX - 1);
 		found.text[size > 0 ? size : 0] = '\0';

@@ -6,6 +6,7 @@
  *   *PATH   a folder's listing    >PATH   a link's text        !PATH   a folder's true path
  *   #N      where a base lies     #.      the working folder   %PATH   a file's mode
  *   ~PATH//TRUE   whether PATH is the folder /TRUE, whose files are then named only there
+ *   -PATH//\nA/B  whether the folder PATH has none of the entries A, B and so on
  *
  * A PATH is absolute, or "./" and a relative one, or "@N/" and one under base N.
  */
