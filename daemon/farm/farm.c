@@ -12,6 +12,8 @@
 
 enum {
 	LARGEST_VALUE = 256 << 20,
+	USUAL_VALUE = 60 << 10,
+	PAGE = 4096,
 	PROBE_MS = 5000
 };
 
@@ -243,11 +245,22 @@ static struct farm_op *ask_value(struct farm_op *op)
 	return op;
 }
 
+/* A new host's heap grows with each value, and the wait for the server can hide the page faults. */
+static void touch_spare_memory(void)
+{
+	volatile char *spare = malloc(USUAL_VALUE);
+
+	for (size_t at = 0; spare && at < USUAL_VALUE; at += PAGE)
+		spare[at] = 0;
+	free((void *)spare);
+}
+
 struct farm_op *farm_get(const struct farm_key *key, struct task *waiter)
 {
 	struct farm_op *op = ask_value(op_new(key, waiter, finish_reading));
 
 	link_hurry(&server);
+	touch_spare_memory();
 	return op;
 }
 

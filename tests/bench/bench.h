@@ -16,6 +16,7 @@ struct bench {
 	bool has_gpu;
 	unsigned cores, capability; /* the latter is 90 without a GPU */
 	struct jitd_client *client;
+	const char *only; /* the one source that the slowest benchmarks take, or NULL */
 };
 
 enum {
@@ -56,6 +57,7 @@ const char *unseen(const char *source);
 struct jitd_result *must_compile(const struct bench *bench, const struct jitd_request *request,
 				 enum jitd_cache expected);
 
+bool is_left_out(const struct bench *bench, const char *name);
 const struct input *input_named(const struct bench *bench, const char *name);
 
 /* Makes a context current on this thread. */

@@ -61,6 +61,35 @@ static void time_first_compiles(const struct bench *bench, const char *name)
 	print_row(name, "first compile, nothing warm", &ours, &theirs, 1 / 1.05);
 }
 
+/* NVRTC with its own precompiled header, in a process that has used it before. */
+static void time_own_pch(const struct bench *bench, const char *name, struct samples *samples)
+{
+	const char *const flags[] = { arch_flag(bench),   "--std=c++17",     "--pch",
+				      cutlass_flag(name), "-default-device", NULL };
+	const char *source = read_file(name).data;
+	struct text output = { 0 };
+	struct text log = { 0 };
+	const double start = now_us();
+
+	REQUIRE(plain_nvrtc(name, source, flags, &output, &log));
+	sample(samples, start);
+	text_fini(&output);
+	text_fini(&log);
+}
+
+/* What a hit saves is the time that the workers spent in the compilers, in whole milliseconds. */
+static double time_in_workers(const struct bench *bench, const char *name, const char *flag,
+			      const char *emit)
+{
+	const long long before = daemon_stat("saved_ms");
+
+	REQUIRE(run("jitctl compile %s --emit %s --load never -o /dev/null -- %s %s %s", name, emit,
+		    arch_flag(bench), flag,
+		    cutlass_flag(name) ? format("%s -default-device", cutlass_flag(name)) : "")
+			.status == 0);
+	return 1000 * (double)(daemon_stat("saved_ms") - before);
+}
+
 void bench_cuda(const struct bench *bench)
 {
 	static const char *const names[] = { "softmax.cu", "sort.cu", "gemm.cu", "attention.cu",
@@ -71,7 +100,11 @@ void bench_cuda(const struct bench *bench)
 		const bool has_target = !cutlass_flag(names[n]);
 		struct samples ours[2] = { 0 };
 		struct samples theirs[2] = { 0 };
+		struct samples floors[2] = { 0 };
+		struct samples own_pch = { 0 };
 
+		if (is_left_out(bench, names[n]))
+			continue;
 		time_first_compiles(bench, names[n]);
 		await_warm_headers();
 		for (int i = 0; i < 5; i++) {
@@ -80,13 +113,22 @@ void bench_cuda(const struct bench *bench)
 			write_file(names[n], bytes_of(new_kernel(names[n])));
 			time_jitctl(bench, names[n], "--std=c++17", &ours[0]);
 			time_nvrtc(bench, names[n], "--std=c++17", &theirs[0]);
+			time_own_pch(bench, names[n], &own_pch);
+			floors[0].values[floors[0].count++] =
+				time_in_workers(bench, names[n], "--std=c++17", "cubin");
 
 			time_jitctl(bench, names[n], registers, &ours[1]);
 			time_nvrtc(bench, names[n], registers, &theirs[1]);
+			floors[1].values[floors[1].count++] =
+				time_in_workers(bench, names[n], registers, "cubin") -
+				time_in_workers(bench, names[n], registers, "ptx");
 		}
 		print_row(names[n], "new kernel on known headers", &ours[0], &theirs[0],
 			  has_target ? 3 : 0);
+		print_row(names[n], "the floor: both compilers", &floors[0], &theirs[0], 0);
+		print_row(names[n], "NVRTC with its own PCH", &own_pch, &theirs[0], 0);
 		print_row(names[n], "new maxrregcount", &ours[1], &theirs[1], has_target ? 10 : 0);
+		print_row(names[n], "the floor: the assembler", &floors[1], &theirs[1], 0);
 	}
 }
 

@@ -125,7 +125,10 @@ void bench_nvcc_miss(const struct bench *bench)
 	printf("%-43s %9s %9s\n", "", "jitd ms", "nvcc ms");
 	for (size_t n = 0; n < COUNT(names); n++) {
 		static struct samples ours, theirs;
+		const long long before = daemon_stat("disk_entries");
 
+		if (is_left_out(bench, names[n]))
+			continue;
 		ours.count = theirs.count = 0;
 		for (int i = 0; i < MISS_ROUNDS; i++) {
 			struct nvcc_call calls[2];
@@ -136,8 +139,8 @@ void bench_nvcc_miss(const struct bench *bench)
 			in_parallel(bench, COUNT(calls), run_one_of, calls);
 		}
 		print_row(names[n], "a miss", &ours, &theirs, 1 / 1.03);
+		REQUIRE(daemon_stat("disk_entries") == before + 2LL * MISS_ROUNDS);
 	}
-	REQUIRE(daemon_stat("disk_entries") == 2 * MISS_ROUNDS * COUNT(names));
 }
 
 void bench_ptxas(const struct bench *bench)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "protocol/message.h"
 #include "tests/bench/bench.h"
 #include "tests/support/hosts.h"
 
@@ -47,14 +48,14 @@ static size_t time_get(redisContext *server, const char *name, struct samples *s
 
 static void time_floor(const struct bench *bench, const struct input *input, redisContext *server)
 {
-	static struct samples farm, local, get;
+	static struct samples farm, local, get, hash;
 	const struct bench maker = on_host(bench, 0);
 	const struct bench taker = on_host(bench, 1);
 	struct jitd_request requests[ROUNDS];
 	const char *names[ROUNDS];
 	size_t size = 0;
 
-	farm.count = local.count = get.count = 0;
+	farm.count = local.count = get.count = hash.count = 0;
 	for (size_t i = 0; i < ROUNDS; i++) {
 		requests[i] = ptx_request(bench, unseen(input->ptx.data));
 
@@ -68,9 +69,16 @@ static void time_floor(const struct bench *bench, const struct input *input, red
 		time_request(&taker, &requests[i], JITD_CACHE_HIT, &farm);
 		time_request(&taker, &requests[i], JITD_CACHE_HIT, &local);
 		size = time_get(server, names[i], &get);
+
+		/* A farm's key needs this, where a local hit has a cheaper fingerprint. */
+		const double start = now_us();
+
+		digest_of(input->ptx);
+		sample(&hash, start);
 	}
-	printf("%-16s value of %6zu B: farm hit %6.0f us, GET %4.0f + local hit %4.0f", input->name,
-	       size, median(&farm), median(&get), median(&local));
+	printf("%-16s value of %6zu B: farm hit %4.0f us (SHA-256 %3.0f), GET %3.0f + local hit "
+	       "%3.0f",
+	       input->name, size, median(&farm), median(&hash), median(&get), median(&local));
 	verdict_at_most(median(&farm) / (median(&get) + median(&local)), 2);
 	jitd_client_free(maker.client);
 	jitd_client_free(taker.client);
@@ -100,7 +108,10 @@ static void time_ccache(const struct bench *bench, const char *name)
 
 void bench_farm_hit(const struct bench *bench)
 {
-	static const char *const names[] = { "saxpy.cu", "sort.cu" };
+	static const char *const names[] = { "saxpy.cu", "attention.cu", "sort.cu", "spectrum.cu" };
+	/* The last two are there with --ptx. */
+	static const char *const modules[] = { "saxpy.ptx", "softmax.ptx", "rms_norm.ptx",
+					       "gram.ptx", NULL };
 
 	for (size_t i = 0; i < COUNT(names); i++)
 		write_file(names[i], read_file(data_path(names[i])));
@@ -111,8 +122,9 @@ void bench_farm_hit(const struct bench *bench)
 	redisContext *server = redisConnect("127.0.0.1", (int)server_port());
 
 	REQUIRE(server && !server->err);
-	time_floor(bench, input_named(bench, "saxpy.ptx"), server);
-	time_floor(bench, input_named(bench, "softmax.ptx"), server);
+	for (size_t i = 0; i < bench->input_count; i++)
+		if (name_index(modules, bytes_of(bench->inputs[i].name)) >= 0)
+			time_floor(bench, &bench->inputs[i], server);
 	redisFree(server);
 	/* The caches distrust files that are new. */
 	sleep_ms(2100);

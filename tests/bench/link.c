@@ -14,6 +14,8 @@ void bench_fatbin(const struct bench *bench)
 		struct samples ours = { 0 };
 		struct samples theirs[2] = { 0 };
 
+		if (is_left_out(bench, names[n]))
+			continue;
 		for (int i = 0; i < 3; i++) {
 			daemon_stop();
 			for (int threads = 0; threads < 2; threads++)

@@ -164,6 +164,11 @@ struct jitd_result *must_compile(const struct bench *bench, const struct jitd_re
 	return result;
 }
 
+bool is_left_out(const struct bench *bench, const char *name)
+{
+	return bench->only && strcmp(bench->only, name) != 0;
+}
+
 const struct input *input_named(const struct bench *bench, const char *name)
 {
 	for (size_t i = 0; i < bench->input_count; i++)
@@ -260,8 +265,9 @@ static bool is_chosen(const char *name, int count, char **names)
 
 static int usage(void)
 {
-	puts("Usage: ./dev bench [--ptx FOLDER] [NAME...]\n\n  --ptx FOLDER  also measure the PTX "
-	     "files there");
+	puts("Usage: ./dev bench [--ptx FOLDER] [--only FILE] [NAME...]\n\n"
+	     "  --ptx FOLDER  also measure the PTX files there\n"
+	     "  --only FILE   in cuda, fatbin and nvcc-miss, take only that source");
 	for (size_t i = 0; i < COUNT(benchmarks); i++)
 		printf("  %-13s %s\n", benchmarks[i].name, benchmarks[i].title);
 	return 64;
@@ -270,18 +276,26 @@ static int usage(void)
 int main(int argc, char **argv)
 {
 	struct bench bench = { .cores = (unsigned)sysconf(_SC_NPROCESSORS_ONLN) };
-	const int first = argc > 2 && strcmp(argv[1], "--ptx") == 0 ? 3 : 1;
+	const char *ptx_folder = NULL;
 	struct path folder;
 	int known = 0;
+	int first = 1;
 
+	for (; first + 1 < argc && *argv[first] == '-'; first += 2) {
+		if (strcmp(argv[first], "--only") == 0)
+			bench.only = argv[first + 1];
+		else if (strcmp(argv[first], "--ptx") != 0 ||
+			 !(ptx_folder = realpath(argv[first + 1], folder.text)))
+			return usage();
+	}
 	for (size_t i = 0; i < COUNT(benchmarks) && first < argc; i++)
 		known += is_chosen(benchmarks[i].name, argc - first, argv + first);
-	if (known < argc - first || (first > 1 && !realpath(argv[2], folder.text)))
+	if (known < argc - first)
 		return usage();
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	harness_begin();
 	setenv("PATH", format("%s:" TOOLKIT_BIN, getenv("PATH")), 1);
-	find_inputs(&bench, first > 1 ? folder.text : NULL);
+	find_inputs(&bench, ptx_folder);
 	find_gpu(&bench);
 	for (size_t i = 0; i < COUNT(benchmarks); i++) {
 		if (!is_chosen(benchmarks[i].name, argc - first, argv + first))
