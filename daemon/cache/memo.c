@@ -15,7 +15,7 @@
 
 enum {
 	MAX_NOTES = 131072,
-	MOST_SAVED = 1024
+	MOST_SAVED = 4096
 };
 
 struct label {
@@ -89,7 +89,7 @@ bool memo_get(uid_t user, struct bytes name, struct digest *out)
 	struct note *note = find(user, name, &label);
 
 	/* Moving a note costs more than finding it, so one stays that is far from being dropped. */
-	if (note && (note->lasts || turns - note->turn > MAX_NOTES / 2)) {
+	if (note && turns - note->turn > (note->lasts ? MOST_SAVED : MAX_NOTES) / 2) {
 		DL_DELETE(by_use, note);
 		put_last(note);
 	}

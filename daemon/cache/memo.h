@@ -18,10 +18,11 @@ void memo_hold(void);
 void memo_let_go(void);
 
 bool memo_get(uid_t user, struct bytes name, struct digest *out);
-/* One that `lasts` is for a file so large that the next daemon should not have to hash it again. */
+/* One that `lasts` has a name that will mean the same to the next daemon. */
 void memo_put(uid_t user, struct bytes name, const struct digest *digest, bool lasts);
 
-/* These keep the lasting ones in a file of the folder. A missing or damaged one only costs time. */
+/* These keep the latest that last in a file of the folder. A missing or damaged one only costs
+ * time. */
 void memo_start(const char *folder);
 void memo_stop(void);
 

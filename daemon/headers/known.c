@@ -8,8 +8,7 @@
 #include "daemon/headers/twins.h"
 
 enum {
-	BLOCK_SIZE = 32 << 10,
-	LARGE_FILE = 256 << 10
+	BLOCK_SIZE = 32 << 10
 };
 
 /* A request learns of thousands of paths, and forgets them all at once. */
@@ -63,7 +62,7 @@ void known_absorb(struct known *known, uid_t user)
 	const struct bytes stamp = { (const char *)&fact->stamp, sizeof(fact->stamp) };
 
 	if (fact->kind == FACT_FILE && fact->stamp.ctime && fact->has_digest)
-		memo_put(user, stamp, &fact->digest, fact->stamp.size >= LARGE_FILE);
+		memo_put(user, stamp, &fact->digest, true);
 	else if (fact->kind == FACT_FILE && fact->stamp.ctime)
 		fact->has_digest = memo_get(user, stamp, &fact->digest);
 	known->state = fact->kind != FACT_FILE || fact->has_digest ? COMPLETE : STAMPED;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "protocol/digest.h"
 #include "protocol/message.h"
 #include "tests/bench/bench.h"
 #include "tests/support/hosts.h"
