@@ -156,7 +156,7 @@ struct fact looker_fact_of(struct looker *looker, const char *path, bool with_di
 		looker->size = folder.size < sizeof(looker->folder.text) ? folder.size : 0;
 		*(char *)mempcpy(looker->folder.text, folder.data, looker->size) = '\0';
 		looker->repeats = 0;
-	} else if (++looker->repeats == 1) {
+	} else if (++looker->repeats == 2) {
 		looker->fd = open(looker->folder.text, O_PATH | O_DIRECTORY | O_CLOEXEC);
 		looker->is_open = looker->fd >= 0;
 	}

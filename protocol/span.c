@@ -126,7 +126,7 @@ struct bytes span_unquote(struct bytes value)
 
 enum {
 	BLOCK = 32,
-	LONG_VALUE = 512,
+
 	SOURCE_DEPTH = 6 /* that of a link's input's header in Base64 */
 };
 
@@ -220,13 +220,25 @@ json_t *span_parse(struct bytes value, json_error_t *error)
 			  JSON_DECODE_ANY | JSON_ALLOW_NUL, error);
 }
 
+/* Whether the inside of a string is its own text. */
+static bool needs_no_reading(struct bytes inside)
+{
+	return inside.size && bytes_are_ascii(inside, ' ') &&
+	       !memchr(inside.data, '\\', inside.size) && !memchr(inside.data, '"', inside.size);
+}
+
 /* NULL unless it is one string that needs none of jansson's checks. */
 static json_t *parse_plain_string(struct bytes value)
 {
+	const struct bytes inside = span_unquote(value);
 	const char *end = value.data + value.size;
 	struct text text = { 0 };
+
+	if (needs_no_reading(inside))
+		return json_stringn_nocheck(inside.data, inside.size);
+
 	json_t *json = string_end(value.data, end) == end - 1 && bytes_are_ascii(value, ' ') &&
-				       add_unescaped(span_unquote(value), &text) && !text.failed
+				       add_unescaped(inside, &text) && !text.failed
 			       ? json_stringn_nocheck(text.data, text.size)
 			       : NULL;
 
@@ -234,35 +246,37 @@ static json_t *parse_plain_string(struct bytes value)
 	return json;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): `depth` ends it. */
+/* Takes `value`, also when it fails. */
+static int set_member(json_t *object, struct bytes name, json_t *value)
+{
+	if (needs_no_reading(name))
+		return json_object_setn_new_nocheck(object, name.data, name.size, value);
+
+	json_t *key =
+		name.size ? json_loadb(name.data - 1, name.size + 2, JSON_DECODE_ANY, NULL) : NULL;
+	const int result = json_object_set_new(object, json_string_value(key), value);
+
+	json_decref(key);
+	return result;
+}
+
+/* NULL for what jansson has to judge. NOLINTNEXTLINE(misc-no-recursion): `depth` ends it. */
 static json_t *parse_in_parts(struct bytes value, unsigned depth)
 {
-	if (value.size < LONG_VALUE || !depth)
-		return span_parse(value, NULL);
+	const char first = value.size && depth ? *value.data : '\0';
+	json_t *json = first == '"' ? parse_plain_string(value) : NULL;
 
-	const bool is_object = *value.data == '{';
-	json_t *json = *value.data == '"' ? parse_plain_string(value) : NULL;
-
-	if (!is_object && *value.data != '[')
+	if (first != '{' && first != '[')
 		return json ? json : span_parse(value, NULL);
 
-	struct span_walk walk = span_walk(value, *value.data);
+	struct span_walk walk = span_walk(value, first);
 
-	json = is_object ? json_object() : json_array();
+	json = first == '{' ? json_object() : json_array();
 	for (struct bytes name = { 0 }, item; span_next(&walk, &name, &item);) {
 		json_t *part = parse_in_parts(item, depth - 1);
 
-		if (!is_object) {
-			walk.broken = json_array_append_new(json, part) < 0;
-			continue;
-		}
-
-		json_t *key =
-			name.size ? json_loadb(name.data - 1, name.size + 2, JSON_DECODE_ANY, NULL)
-				  : NULL;
-
-		walk.broken = json_object_set_new(json, json_string_value(key), part) < 0;
-		json_decref(key);
+		walk.broken = (first == '{' ? set_member(json, name, part)
+					    : json_array_append_new(json, part)) < 0;
 	}
 	if (!walk.broken)
 		return json;
@@ -272,7 +286,7 @@ static json_t *parse_in_parts(struct bytes value, unsigned depth)
 
 json_t *span_parse_sources(struct bytes value, json_error_t *error)
 {
-	json_t *json = value.size < LONG_VALUE ? NULL : parse_in_parts(value, SOURCE_DEPTH);
+	json_t *json = parse_in_parts(value, SOURCE_DEPTH);
 
 	return json ? json : span_parse(value, error);
 }

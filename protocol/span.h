@@ -38,7 +38,7 @@ struct bytes span_unquote(struct bytes value);
 bool span_string(struct bytes value, struct text *out);
 
 json_t *span_parse(struct bytes value, json_error_t *error);
-/* The same, and ten times as fast where most of the JSON is long strings. */
+/* The same, but quicker for a request, and ten times as quick where most of it is long strings. */
 json_t *span_parse_sources(struct bytes value, json_error_t *error);
 /* Appends any value, or null. */
 void text_add_tree(struct text *text, const json_t *json);

@@ -4,21 +4,47 @@
 #include "daemon/headers/twins.h"
 
 enum {
-	LOOK_US = 1500 /* about how long a client takes to look at its files */
+	LEAST_SHARE = 100, /* paths */
+	LOOK_US = 1500     /* about how long a client takes to look at its files */
 };
 
 static size_t checks_in_hand;
 
-static void look_at_toolkit(struct chore *chore)
+static void glance_at_toolkit(struct chore *chore)
 {
-	const struct errand *errand = &CONTAINER(chore, struct check, chore)->for_toolkit;
-
+	const struct errand *part = &CONTAINER(chore, struct glance, chore)->part;
 	struct looker looker = { 0 };
 
-	for (size_t i = 0; i < errand->count; i++)
-		errand->paths[i]->fact =
-			looker_fact_of(&looker, errand->paths[i]->path, errand->for_digests);
+	for (size_t i = 0; i < part->count; i++)
+		part->paths[i]->fact =
+			looker_fact_of(&looker, part->paths[i]->path, part->for_digests);
 	looker_fini(&looker);
+}
+
+/* Several threads share a long errand, unless other checks need them. */
+static enum progress look_at_toolkit(struct check *check, struct task *task)
+{
+	const struct errand *errand = &check->for_toolkit;
+	const size_t even = errand->count / COUNT(check->glances) + 1;
+	const size_t share = checks_in_hand > 1   ? errand->count
+			     : even > LEAST_SHARE ? even
+						  : LEAST_SHARE;
+	enum progress all = DONE;
+
+	if (!check->glances[0].part.count)
+		for (size_t i = 0, at = 0; at < errand->count; i++, at += share)
+			check->glances[i].part =
+				(struct errand){ errand->paths + at,
+						 errand->count - at < share ? errand->count - at
+									    : share,
+						 errand->for_digests };
+	for (struct glance *at = check->glances;
+	     at < check->glances + COUNT(check->glances) && at->part.count; at++)
+		if (chore_run(&at->chore, task,
+			      errand->for_digests ? SIZE_MAX : at->part.count * 2048,
+			      glance_at_toolkit) == WAITING)
+			all = WAITING;
+	return all;
 }
 
 static void begin_question(const struct check *check, struct text *members)
@@ -82,14 +108,9 @@ static void ask_ahead(struct check *check, struct context *context)
 /* The client and the daemon look at their files at the same time. */
 static enum progress run_errands(struct check *check, struct context *context)
 {
-	const struct errand *toolkit = &check->for_toolkit;
-
 	if (check->for_client.count && !check->question.id)
 		ask_for_errand(check, context);
-	if (toolkit->count)
-		AWAIT(chore_run(&check->chore, &context->task,
-				toolkit->for_digests ? SIZE_MAX : toolkit->count * 2048,
-				look_at_toolkit));
+	AWAIT(look_at_toolkit(check, &context->task));
 	return check->for_client.count ? question_await(&check->question, &context->error) : DONE;
 }
 
@@ -108,6 +129,8 @@ static const char *take_findings(struct check *check, uid_t user)
 	struct span_walk walk =
 		span_walk(errand->count ? check->question.answer->result : bytes_of(""), '[');
 
+	/* First, or a client's word on the same path would be remembered for all users. */
+	absorb(&check->for_toolkit, TOOLKIT_USER);
 	for (size_t i = 0; i < errand->count; i++) {
 		struct fact *fact = &errand->paths[i]->fact;
 		struct bytes item;
@@ -118,7 +141,6 @@ static const char *take_findings(struct check *check, uid_t user)
 			return "lacks a digest";
 	}
 	absorb(errand, user);
-	absorb(&check->for_toolkit, TOOLKIT_USER);
 	check->was_answered = errand->count;
 	errand->count = check->for_toolkit.count = 0;
 	return NULL;
@@ -131,7 +153,7 @@ static int end_round(struct check *check, const char *fault, struct error *err)
 		return FAIL(err, JITD_INVALID, "the answer to 'files' %s", fault);
 	if (check->was_answered)
 		question_fini(&check->question);
-	check->chore = (struct chore){ 0 };
+	memset(check->glances, 0, sizeof(check->glances));
 	return 0;
 }
 

@@ -11,6 +11,12 @@ struct errand {
 	bool for_digests;
 };
 
+/* One thread's part of the errand for the toolkit. */
+struct glance {
+	struct chore chore;
+	struct errand part;
+};
+
 /* Serves one request, and asks about each path once. Starts as { .folders = FOLDERS }. */
 struct check {
 	const struct folders *folders;
@@ -23,7 +29,7 @@ struct check {
 	struct errand for_client, for_toolkit;
 	struct question question;
 	bool was_answered;
-	struct chore chore;
+	struct glance glances[4];
 
 	/* The manifest in hand. */
 	struct bytes items;

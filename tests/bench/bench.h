@@ -34,6 +34,9 @@ double now_us(void);
 void sample(struct samples *samples, double start);
 double median(struct samples *samples);
 void time_program(const char *const *argv, struct samples *samples);
+/* `jitctl compile` on CUDA C++, with one more flag. */
+void time_compile(const struct bench *bench, const char *name, const char *flag,
+		  struct samples *samples);
 /* `launcher` may be NULL. */
 void time_nvcc(const struct bench *bench, const char *launcher, const char *name,
 	       struct samples *samples);

@@ -27,8 +27,8 @@ static const char *cutlass_flag(const char *name)
 	return strcmp(name, "gemm.cu") == 0 ? format("-I%s", data_path("cutlass")) : NULL;
 }
 
-static void time_jitctl(const struct bench *bench, const char *name, const char *flag,
-			struct samples *samples)
+void time_compile(const struct bench *bench, const char *name, const char *flag,
+		  struct samples *samples)
 {
 	time_program((const char *[]){ "jitctl", "compile", name, "--load", "never", "-o",
 				       "out.cubin", "--", arch_flag(bench), flag,
@@ -56,7 +56,7 @@ static void time_first_compiles(const struct bench *bench, const char *name)
 		time_nvrtc(bench, name, "--std=c++17", &theirs);
 		daemon_start(format("--cache-dir first-%u", daemons++));
 		daemon_status();
-		time_jitctl(bench, name, "--std=c++17", &ours);
+		time_compile(bench, name, "--std=c++17", &ours);
 	}
 	print_row(name, "first compile, nothing warm", &ours, &theirs, 1 / 1.05);
 }
@@ -111,13 +111,13 @@ void bench_cuda(const struct bench *bench)
 			const char *registers = format("--maxrregcount=%d", 200 + i);
 
 			write_file(names[n], bytes_of(new_kernel(names[n])));
-			time_jitctl(bench, names[n], "--std=c++17", &ours[0]);
+			time_compile(bench, names[n], "--std=c++17", &ours[0]);
 			time_nvrtc(bench, names[n], "--std=c++17", &theirs[0]);
 			time_own_pch(bench, names[n], &own_pch);
 			floors[0].values[floors[0].count++] =
 				time_in_workers(bench, names[n], "--std=c++17", "cubin");
 
-			time_jitctl(bench, names[n], registers, &ours[1]);
+			time_compile(bench, names[n], registers, &ours[1]);
 			time_nvrtc(bench, names[n], registers, &theirs[1]);
 			floors[1].values[floors[1].count++] =
 				time_in_workers(bench, names[n], registers, "cubin") -
@@ -148,7 +148,7 @@ void bench_cuda_hit(const struct bench *bench)
 		struct samples theirs = { 0 };
 
 		for (int i = 0; i < 41; i++) {
-			time_jitctl(bench, names[n], "--std=c++17", &ours);
+			time_compile(bench, names[n], "--std=c++17", &ours);
 			time_nvcc(bench, "ccache", names[n], &theirs);
 			if (i == 0)
 				await_warm_headers();

@@ -87,14 +87,16 @@ static void time_floor(const struct bench *bench, const struct input *input, red
 
 static void time_ccache(const struct bench *bench, const char *name)
 {
-	static struct samples ours, theirs;
+	static struct samples ours, command, theirs;
 
 	host_use(0);
 	time_nvcc(bench, "jitctl", name, &ours);
+	time_compile(bench, name, "--std=c++17", &command);
+	await_warm_headers();
 	time_nvcc(bench, "ccache", name, &theirs);
 	sleep_ms(300);
 	host_use(1);
-	ours.count = theirs.count = 0;
+	ours.count = command.count = theirs.count = 0;
 
 	const long long before = daemon_stat("farm_hits");
 
@@ -102,8 +104,10 @@ static void time_ccache(const struct bench *bench, const char *name)
 		REQUIRE(run("jitctl gc --max-size 0").status == 0);
 		time_nvcc(bench, "jitctl", name, &ours);
 		time_nvcc(bench, "ccache", name, &theirs);
+		time_compile(bench, name, "--std=c++17", &command);
 	}
-	REQUIRE(daemon_stat("farm_hits") == before + ROUNDS);
+	REQUIRE(daemon_stat("farm_hits") == before + 2LL * ROUNDS);
+	print_row(name, "compile, against ccache (ms)", &command, &theirs, 3);
 	print_row(name, "nvcc -c, against ccache (ms)", &ours, &theirs, 3);
 }
 

@@ -164,13 +164,13 @@ START_TEST(strings_are_read_as_jansson_reads_them)
 }
 END_TEST
 
-START_TEST(long_json_is_parsed_or_refused_as_by_jansson)
+START_TEST(requests_are_parsed_or_refused_as_by_jansson)
 {
 	static const char changes[] = "\"\\{}[],: \t\x01\xC3u0";
 
 	random_seed(4);
-	for (int round = 0; round < 5000; round++) {
-		const struct bytes raw = random_bytes(400 + random_below(300),
+	for (int round = 0; round < 20000; round++) {
+		const struct bytes raw = random_bytes(random_below(round % 5 < 3 ? 20 : 700),
 						      round % 8 ? "abcdefgh \n\"\\" : "abc\1");
 		json_t *sound = keep_json(json_pack("{s:s#, s:[{s:{s:s#}}, i], s:b}", "source",
 						    raw.data, (int)raw.size, "inputs", "headers",
@@ -273,7 +273,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, spans_agree_with_jansson);
 	tcase_add_test(tests, any_bytes_become_valid_json);
 	tcase_add_test(tests, strings_are_read_as_jansson_reads_them);
-	tcase_add_test(tests, long_json_is_parsed_or_refused_as_by_jansson);
+	tcase_add_test(tests, requests_are_parsed_or_refused_as_by_jansson);
 	tcase_add_test(tests, numbers_are_written_as_printf_writes_them);
 	tcase_add_test(tests, stamps_are_read_whole_or_refused);
 	tcase_add_test(tests, limits_hold_at_their_edge);
