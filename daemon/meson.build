@@ -22,7 +22,7 @@ daemon_core = declare_dependency(
     'stages/assemble.c', 'stages/build.c', 'stages/claim.c', 'stages/cuda_work.c', 'stages/gpus.c',
     'stages/link.c', 'stages/load.c', 'stages/pack.c', 'stages/plan.c', 'stages/product.c',
     'stages/source.c', 'stages/translate.c',
-    'headers/check.c', 'headers/known.c', 'headers/lookup.c', 'headers/prefix.c', 'headers/relay.c',
+    'headers/check.c', 'headers/errands.c', 'headers/known.c', 'headers/lookup.c', 'headers/prefix.c', 'headers/relay.c',
     'headers/results.c', 'headers/twins.c', 'headers/warm.c',
     'jobs/crash.c', 'jobs/job.c', 'jobs/nvrtcs.c', 'jobs/offers.c', 'jobs/pool.c', 'jobs/queue.c',
     'jobs/run.c', 'jobs/sharing.c', 'jobs/tool.c', 'jobs/worker.c',

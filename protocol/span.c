@@ -263,7 +263,7 @@ static int set_member(json_t *object, struct bytes name, json_t *value)
 /* NULL for what jansson has to judge. NOLINTNEXTLINE(misc-no-recursion): `depth` ends it. */
 static json_t *parse_in_parts(struct bytes value, unsigned depth)
 {
-	const char first = value.size && depth ? *value.data : '\0';
+	const char first = *(value.size && depth ? value.data : "");
 	json_t *json = first == '"' ? parse_plain_string(value) : NULL;
 
 	if (first != '{' && first != '[')

@@ -2,20 +2,7 @@
 #pragma once
 
 #include "daemon/cache/manifest.h"
-#include "daemon/context.h"
-#include "daemon/headers/known.h"
-
-struct errand {
-	struct known **paths;
-	size_t count;
-	bool for_digests;
-};
-
-/* One thread's part of the errand for the toolkit. */
-struct glance {
-	struct chore chore;
-	struct errand part;
-};
+#include "daemon/headers/errands.h"
 
 /* Serves one request, and asks about each path once. Starts as { .folders = FOLDERS }. */
 struct check {
@@ -26,10 +13,7 @@ struct check {
 				    members */
 	bool asks_at_once;       /* even about another user's manifest, since that user shares it */
 
-	struct errand for_client, for_toolkit;
-	struct question question;
-	bool was_answered;
-	struct glance glances[4];
+	struct errands errands;
 
 	/* The manifest in hand. */
 	struct bytes items;
