@@ -103,11 +103,12 @@ static void check_driver(struct doctor *doctor, const json_t *status)
 		       "no GPU: %s", json_text(gpus, "reason"));
 	else
 		report(doctor, "driver",
-		       strtol(json_text(gpus, "driver"), NULL, 10) < strtol(compiler, NULL, 10)
+		       strtol(json_text(gpus, "cuda"), NULL, 10) < strtol(compiler, NULL, 10)
 			       ? FAULT
 			       : FINE,
 		       "Upgrade NVIDIA's driver to one for the toolkit's major release.",
-		       "driver for CUDA %s, GPUs: %zu", json_text(gpus, "driver"), count);
+		       "driver %s for CUDA %s, GPUs: %zu", json_text(gpus, "driver"),
+		       json_text(gpus, "cuda"), count);
 }
 
 static void check_disk(struct doctor *doctor, const json_t *status)

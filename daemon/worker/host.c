@@ -27,12 +27,29 @@ enum {
 static unsigned cores = 1;
 static bool clock_shown;
 
+/*
+ * Where the kernel groups processes by session, niceness counts only within the tool's session, so
+ * that needs its own. The kernel takes ten such changes a second, so later jobs try again.
+ */
+static void lower_session(bool is_first_job)
+{
+	static int fd = -1;
+
+	if (is_first_job)
+		fd = open("/proc/self/autogroup", O_WRONLY | O_CLOEXEC);
+	if (fd >= 0 && (dprintf(fd, "%d", NICENESS) > 0 || errno != EAGAIN)) {
+		close(fd);
+		fd = -1;
+	}
+}
+
 /* The compiler sees as many cores as the job has threads. */
 static int begin_job(const struct job_request *job, struct error *err)
 {
 	static bool is_confined;
 
 	cores = json_int(job->params, "threads") ? (unsigned)json_int(job->params, "threads") : 1;
+	lower_session(!is_confined);
 	if (is_confined)
 		return 0;
 	is_confined = true;

@@ -159,6 +159,18 @@ START_TEST(what_cannot_load_is_explained)
 }
 END_TEST
 
+START_TEST(doctor_compares_the_drivers_cuda_with_the_toolkits)
+{
+	int version = 0;
+
+	daemon_start("");
+	use_gpu();
+	driver.cuDriverGetVersion(&version);
+	assert_has(run("jitctl doctor").out,
+		   format(" for CUDA %d.%d, ", version / 1000, version % 1000 / 10));
+}
+END_TEST
+
 const char *add_tests(TCase *tests)
 {
 	tcase_add_test(tests, a_kernel_from_libjitd_computes_the_right_values);
@@ -167,5 +179,6 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, reports_are_cached_and_the_loader_goes_when_idle);
 	tcase_add_test(tests, auto_leaves_a_busy_gpu_alone);
 	tcase_add_test(tests, what_cannot_load_is_explained);
+	tcase_add_test(tests, doctor_compares_the_drivers_cuda_with_the_toolkits);
 	return gpu_obstacle();
 }

@@ -1,6 +1,7 @@
 /* Joining, the life and death of workers, and the tiers of the cache. */
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "tests/support/raw.h"
 #include "tests/support/test.h"
@@ -223,8 +224,26 @@ START_TEST(a_ruined_cache_costs_a_recompile)
 }
 END_TEST
 
+static bool compiles_at_low_priority(void)
+{
+	const pid_t worker = freeze_worker();
+	const struct ran group = run("cat /proc/%d/autogroup", worker);
+
+	kill(worker, SIGCONT);
+	ck_assert_int_gt(getpriority(PRIO_PROCESS, (id_t)worker), getpriority(PRIO_PROCESS, 0));
+	return !*group.out || strstr(group.out, " nice 10");
+}
+
+START_TEST(compilers_give_way_also_to_other_sessions)
+{
+	daemon_start("");
+	EVENTUALLY(compiles_at_low_priority());
+}
+END_TEST
+
 const char *add_tests(TCase *tests)
 {
+	tcase_add_test(tests, compilers_give_way_also_to_other_sessions);
 	tcase_add_loop_test(tests, identical_requests_compile_once, FIRST_STAYS,
 			    FIRST_LEAVES_EARLY + 1);
 	tcase_add_test(tests, sixty_four_processes_compile_once);
