@@ -25,10 +25,9 @@ install_data('completion/jitctl.fish', install_dir: get_option('datadir') / 'fis
 dropin_core = declare_dependency(
   dependencies: [client_core, cuda_headers],
   link_with: static_library(
-    'dropin', 'dropin/dropin.c', 'dropin/tool/absent.c',
-    'dropin/tool/account.c', 'dropin/tool/evidence.c',
-    'dropin/tool/names.c', 'dropin/tool/nvcc.c', 'dropin/tool/nvcc_reach.c', 'dropin/tool/ptxas.c',
-    'dropin/tool/tool.c', 'dropin/tool/traced.c',
+    'dropin', 'dropin/dropin.c', 'dropin/tool/absent.c', 'dropin/tool/account.c',
+    'dropin/tool/evidence.c', 'dropin/tool/names.c', 'dropin/tool/nvcc.c',
+    'dropin/tool/nvcc_reach.c', 'dropin/tool/ptxas.c', 'dropin/tool/tool.c', 'dropin/tool/traced.c',
     dependencies: client_core))
 nvrtc_sources = files('dropin/nvrtc/compile.c', 'dropin/nvrtc/hooks.c', 'dropin/nvrtc/library.c')
 nvrtc_map = meson.current_source_dir() / 'dropin/nvrtc/nvrtc.map'

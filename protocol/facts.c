@@ -211,6 +211,7 @@ bool fact_parse(struct bytes json, struct fact *out)
 	uint64_t *const fields[] = { &stamp->device, &stamp->inode, &stamp->size, &stamp->mtime,
 				     &stamp->ctime };
 	struct bytes rest = span_unquote(json);
+
 	*out = (struct fact){ .kind = bytes_are(rest, "folder") ? FACT_FOLDER : FACT_NOTHING };
 	if (out->kind == FACT_FOLDER || bytes_are(json, "null"))
 		return true;

@@ -126,7 +126,6 @@ struct bytes span_unquote(struct bytes value)
 
 enum {
 	BLOCK = 32,
-
 	SOURCE_DEPTH = 6 /* that of a link's input's header in Base64 */
 };
 
@@ -223,8 +222,8 @@ json_t *span_parse(struct bytes value, json_error_t *error)
 /* Whether the inside of a string is its own text. */
 static bool needs_no_reading(struct bytes inside)
 {
-	return inside.size && bytes_are_ascii(inside, ' ') &&
-	       !memchr(inside.data, '\\', inside.size) && !memchr(inside.data, '"', inside.size);
+	return inside.size && !memchr(inside.data, '\\', inside.size) &&
+	       !memchr(inside.data, '"', inside.size) && bytes_are_ascii(inside, ' ');
 }
 
 /* NULL unless it is one string that needs none of jansson's checks. */

@@ -30,8 +30,9 @@ static struct known *known_in_row(const struct check *check, unsigned index)
 	return ((struct known *const *)check->row.data)[index];
 }
 
-static void note_differences(struct check *check, struct bytes items)
+static void note_differences(struct check *check)
 {
+	struct bytes items = check->items;
 	unsigned count = 0;
 	unsigned index = 0;
 
@@ -171,7 +172,7 @@ enum progress check_manifest(struct check *check, struct context *context, struc
 	AWAIT(run_rounds(check, context));
 	*matches = check->matches;
 	if (!check->matches && !check->differences.size)
-		note_differences(check, check->items);
+		note_differences(check);
 	put_down(check);
 	return DONE;
 }

@@ -62,6 +62,7 @@ static enum progress store(struct call *call, struct import *import, const json_
 	if (has_list) {
 		import->results.key = key;
 		AWAIT(results_load(&import->results, &call->context.task));
+
 		const struct digest manifest = results_manifest_digest(&import->entry);
 
 		key = results_add(&import->results, user, &import->entry, &manifest, KEEP_ALWAYS);

@@ -212,11 +212,15 @@ static int end_as_tool_did(const struct traced *traced)
 
 static int serve(struct tool_call *call)
 {
-	const struct client_job job = {
-		call->tool->name,        make_key(call), LEASE_MS,   true,
-		run_for_claim,           call,           names_look, &call->folders,
-		call->tool == &nvcc_tool
-	};
+	const struct client_job job = { .tool = call->tool->name,
+					.key = make_key(call),
+					.lease_ms = LEASE_MS,
+					.no_echo = true,
+					.run = run_for_claim,
+					.context = call,
+					.look = names_look,
+					.look_context = &call->folders,
+					.has_many_files = call->tool == &nvcc_tool };
 	struct obstacle obstacle;
 	struct text about = { 0 };
 
