@@ -27,7 +27,8 @@ dropin_core = declare_dependency(
   link_with: static_library(
     'dropin', 'dropin/dropin.c', 'dropin/tool/absent.c', 'dropin/tool/account.c',
     'dropin/tool/evidence.c', 'dropin/tool/names.c', 'dropin/tool/nvcc.c',
-    'dropin/tool/nvcc_reach.c', 'dropin/tool/ptxas.c', 'dropin/tool/tool.c', 'dropin/tool/traced.c',
+    'dropin/tool/nvcc_reach.c', 'dropin/tool/nvcc_search.c', 'dropin/tool/ptxas.c',
+    'dropin/tool/tool.c', 'dropin/tool/traced.c',
     dependencies: client_core))
 nvrtc_sources = files('dropin/nvrtc/compile.c', 'dropin/nvrtc/hooks.c', 'dropin/nvrtc/library.c')
 nvrtc_map = meson.current_source_dir() / 'dropin/nvrtc/nvrtc.map'

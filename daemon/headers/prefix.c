@@ -1,5 +1,6 @@
 #include "daemon/headers/prefix.h"
 
+#include "protocol/includes.h"
 #include "protocol/message.h"
 
 enum {
@@ -31,18 +32,10 @@ static struct bytes take_line(struct bytes *rest)
 	return bytes_between(start, part.data + part.size);
 }
 
-static void skip_comments(struct bytes *rest)
+static void skip_to_code(struct bytes *rest)
 {
-	for (const char *end;;) {
-		*rest = bytes_trim(*rest);
-		if (bytes_start_with(*rest, "//"))
-			take_line(rest);
-		else if (bytes_start_with(*rest, "/*") &&
-			 (end = bytes_find(bytes_after(*rest, 2), "*/")))
-			*rest = bytes_between(end + 2, rest->data + rest->size);
-		else
-			return;
-	}
+	for (skip_comments(rest); bytes_start_with(*rest, "//"); skip_comments(rest))
+		take_line(rest);
 }
 
 /* -1 for a line that ends the prefix, which is also any that could mean more than it seems to. */
@@ -51,13 +44,7 @@ static int directive_of(struct bytes line)
 	if (!bytes_start_with(line, "#") || bytes_find(line, "/*") || bytes_find(line, "R\"") ||
 	    bytes_find(line, "__LINE__"))
 		return -1;
-	line = bytes_trim(bytes_after(line, 1));
-
-	struct bytes word = { line.data, 0 };
-
-	while (word.size < line.size && word.data[word.size] >= 'a' && word.data[word.size] <= 'z')
-		word.size++;
-	return name_index(directives, word);
+	return name_index(directives, word_at(bytes_trim(bytes_after(line, 1))));
 }
 
 static size_t count_lines(struct bytes text)
@@ -79,7 +66,7 @@ void prefix_extract(struct bytes source, struct text *out)
 	bool has_include = false;
 	int depth = 0;
 
-	for (skip_comments(&rest); rest.size && out->size < LONGEST_PREFIX; skip_comments(&rest)) {
+	for (skip_to_code(&rest); rest.size && out->size < LONGEST_PREFIX; skip_to_code(&rest)) {
 		const struct bytes line = take_line(&rest);
 		const int directive = directive_of(line);
 

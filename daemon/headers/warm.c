@@ -195,9 +195,11 @@ void warm_add_to_work(const struct warm_choice *choice, struct work *work)
 	DL_APPEND(sets, warm);
 	begin_params(work, warm);
 	text_add_number_member(&work->params, "manifest", work->input_count);
+	text_add_number_member(&work->params, "macros", work->input_count + 1);
 	text_format(&work->params, ",\"notes\":{%.*s}}",
 		    BYTES_ARGS(choice->entry.parts[PART_FIELDS]));
 	work_add_input(work, entry_slice(&choice->entry, PART_MANIFEST));
+	work_add_input(work, entry_slice(&choice->entry, PART_OUTPUT));
 }
 
 void warm_discard(const struct warm_choice *choice)

@@ -5,6 +5,11 @@
 #include "daemon/headers/warm.h"
 #include "protocol/places.h"
 
+/* A worker's other attachments are the source, and two for warm headers. */
+enum {
+	MOST_HEADERS = MESSAGE_MAX_ATTACHMENTS - 3
+};
+
 static bool is_c_string(const json_t *json)
 {
 	return json_is_string(json) && strlen(json_string_value(json)) == json_string_length(json);
@@ -18,10 +23,9 @@ static int parse_headers(struct cuda_input *input, json_t *headers, struct conte
 	if (headers && !json_is_object(headers))
 		return FAIL(&context->error, JITD_INVALID,
 			    "headers must be an object of names and sources");
-	if (json_object_size(headers) > MESSAGE_MAX_ATTACHMENTS - 2)
+	if (json_object_size(headers) > MOST_HEADERS)
 		return FAIL(&context->error, JITD_LIMIT,
-			    "a request may have %d inline headers at most",
-			    MESSAGE_MAX_ATTACHMENTS - 2);
+			    "a request may have %d inline headers at most", MOST_HEADERS);
 	if (headers &&
 	    !(input->headers = calloc(json_object_size(headers) + 1, sizeof(*input->headers))))
 		return FAIL_NO_MEMORY(&context->error);

@@ -31,10 +31,8 @@ static void fail_for_memory(void)
 /* Appends the names of a path without "." and "..". */
 static void add_simplified(struct bytes path, struct text *out)
 {
-
 	for (struct bytes name; bytes_split(&path, '/', &name);) {
 		if (bytes_are(name, "..")) {
-
 			text_truncate(out, out->size ? path_folder(out->data).size - 1 : 0);
 		} else if (name.size && !bytes_are(name, ".")) {
 			text_add(out, "/");
@@ -276,7 +274,6 @@ static bool is_own_name(const char *path)
 
 static bool is_not_on_disk(const char *path)
 {
-
 	return is_own_name(path) || (relative_form(path) && is_own_name(relative_form(path)));
 }
 

@@ -122,7 +122,7 @@ static bool saw_clock(const struct attempt *attempt)
 static void go_cold(struct program *program)
 {
 	program->warm_path = NULL;
-	program->warm_manifest = bytes_of("");
+	program->warm_manifest = program->warm_macros = bytes_of("");
 	program->warm_notes = NULL;
 }
 
@@ -183,13 +183,14 @@ static bool has_warnings(struct bytes log)
 static int make_warm_headers(struct program *program, struct attempt *attempt,
 			     struct outcome *outcome, struct error *err)
 {
-
 	outcome->retire = true;
 	if (try_once(program, attempt, err) < 0)
 		return -1;
 	outcome->ok = attempt->translation.ok &&
 		      !has_warnings(bytes_of(text_string(&attempt->translation.log))) &&
-		      !saw_clock(attempt) && !attempt->reach.main_name;
+		      !saw_clock(attempt) && !attempt->reach.main_name &&
+		      !attempt->reach.includes.macros.failed;
+	text_add_bytes(&outcome->parts[PART_OUTPUT], text_bytes(&attempt->reach.includes.macros));
 	reach_write_notes(&attempt->reach, &outcome->parts[PART_FIELDS]);
 	files_write_manifest(attempt->reach.pinned, &outcome->parts[PART_MANIFEST]);
 	return 0;
@@ -225,6 +226,7 @@ static int handle(const struct job_request *job, struct outcome *outcome, struct
 	int result = 0;
 
 	program.warm_manifest = program_attachment(&program, json_object_get(warm, "manifest"));
+	program.warm_macros = program_attachment(&program, json_object_get(warm, "macros"));
 	if (!read_folders(&program)) {
 		result = FAIL_NO_MEMORY(err);
 	} else if (!program.is_exact && check_inline_headers(&program, err) < 0) {

@@ -1,18 +1,6 @@
 #include "daemon/worker/macros.h"
 
-#include "protocol/mentions.h"
-
-/* The first place from `at` on where `word` stands by itself. */
-static const char *find_word(struct bytes text, const char *at, struct bytes word)
-{
-	const char *end = text.data + text.size;
-
-	for (; at < end && (at = bytes_find_bytes(bytes_between(at, end), word)); at++)
-		if ((at == text.data || !is_word_character(at[-1])) &&
-		    (at + word.size == end || !is_word_character(at[word.size])))
-			return at;
-	return NULL;
-}
+#include "protocol/words.h"
 
 /* The name of the macro whose definition holds the place `at`; empty if it is in none. */
 static struct bytes defining_macro(struct bytes text, const char *at)
@@ -32,20 +20,14 @@ static struct bytes defining_macro(struct bytes text, const char *at)
 	    !bytes_start_with(line = bytes_trim(bytes_after(line, 1)), "define"))
 		return bytes_of("");
 	line = bytes_trim(bytes_after(line, strlen("define")));
-
-	struct bytes name = { line.data, 0 };
-
-	while (name.data + name.size < text.data + text.size &&
-	       is_word_character(name.data[name.size]))
-		name.size++;
-	return name;
+	return word_at(bytes_between(line.data, text.data + text.size));
 }
 
 static bool add_one(struct macros *macros, struct bytes name)
 {
 	const struct bytes known = text_bytes(&macros->names);
 
-	if (!name.size || find_word(known, known.data, name))
+	if (!name.size || word_find(known, known.data, name))
 		return false;
 	text_format(&macros->names, " %.*s", BYTES_ARGS(name));
 	return !macros->names.failed;
@@ -64,7 +46,7 @@ bool macros_learn(struct macros *macros, struct bytes text)
 	const size_t before = macros->names.size;
 
 	for (struct bytes name; bytes_split(&names, ' ', &name);)
-		for (const char *at = text.data; name.size && (at = find_word(text, at, name));
+		for (const char *at = text.data; name.size && (at = word_find(text, at, name));
 		     at++)
 			add_one(&found, defining_macro(text, at));
 	macros_add(macros, text_bytes(&found.names));
@@ -78,7 +60,7 @@ bool macros_used(const struct macros *macros, struct bytes text, bool even_defin
 	struct bytes names = text_bytes(&macros->names);
 
 	for (struct bytes name; bytes_split(&names, ' ', &name);)
-		for (const char *at = text.data; name.size && (at = find_word(text, at, name));
+		for (const char *at = text.data; name.size && (at = word_find(text, at, name));
 		     at++)
 			if (even_defined || !defining_macro(text, at).size)
 				return true;

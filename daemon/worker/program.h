@@ -15,8 +15,8 @@ struct program {
 	struct folders folders;
 	struct text definitions; /* the -D options, as #define lines */
 	bool makes_warm_headers;
-	const char *warm_path;      /* to make or to use; NULL if neither */
-	struct bytes warm_manifest; /* of those in use */
+	const char *warm_path;                   /* to make or to use; NULL if neither */
+	struct bytes warm_manifest, warm_macros; /* of those in use */
 	const json_t *warm_notes;
 };
 

@@ -1,24 +1,33 @@
 #include "daemon/worker/reach.h"
 
-#include "protocol/mentions.h"
 #include <stdlib.h>
 
 #include "daemon/worker/files.h"
 #include "daemon/worker/host.h"
+#include "protocol/ptx_strings.h"
 
 /*
  * A text of the user's. The toolkit's headers, and libcu++ from anywhere, use a file's path only
  * for strings, which the output shows.
  */
+struct user_text {
+	struct bytes bytes;
+	pins pin; /* that of its own path */
+};
+
 struct user_texts {
-	struct texts texts;
-	struct text pins; /* for each text, those of its own path */
+	struct user_text *all;
+	size_t count;
+	bool failed;
 };
 
 static void add_text(struct user_texts *texts, struct bytes bytes, pins pin)
 {
-	texts_add(&texts->texts, bytes);
-	text_add_bytes(&texts->pins, (struct bytes){ (const char *)&pin, sizeof(pin) });
+	struct user_text *grown = array_grow(texts->all, texts->count, sizeof(*grown));
+
+	texts->failed |= !grown;
+	if (grown)
+		(texts->all = grown)[texts->count++] = (struct user_text){ bytes, pin };
 }
 
 static void gather(const struct program *program, struct user_texts *texts)
@@ -36,9 +45,12 @@ static void gather(const struct program *program, struct user_texts *texts)
 			add_text(texts, blob_bytes(file->content), pin_of(file->item.base));
 }
 
-static bool mentions(const struct user_texts *texts, const char *word)
+static bool mentions(const struct user_texts *texts, struct bytes word)
 {
-	return texts_mention(&texts->texts, bytes_of(word));
+	for (size_t i = 0; i < texts->count; i++)
+		if (bytes_find_bytes(texts->all[i].bytes, word))
+			return true;
+	return texts->failed;
 }
 
 /* The pins of the texts that may expand one of the macros. `*any` also counts those without one. */
@@ -52,13 +64,12 @@ static pins find_users(const struct program *program, const struct user_texts *t
 
 	for (bool grew = true; grew;) {
 		grew = false;
-		for (size_t i = 0; i < texts->texts.count; i++)
-			grew |= macros_learn(macros, texts->texts.all[i]);
+		for (size_t i = 0; i < texts->count; i++)
+			grew |= macros_learn(macros, texts->all[i].bytes);
 	}
-	for (size_t i = 0; i < texts->texts.count; i++) {
-		if (macros_used(macros, texts->texts.all[i], even_defined)) {
-			users |=
-				texts->pins.failed ? ALL_PINS : ((const pins *)texts->pins.data)[i];
+	for (size_t i = 0; i < texts->count; i++) {
+		if (macros_used(macros, texts->all[i].bytes, even_defined)) {
+			users |= texts->all[i].pin;
 			*any = true;
 		}
 	}
@@ -81,12 +92,33 @@ static void search_output(const struct program *program, struct bytes ptx, struc
 	text_fini(&strings);
 }
 
+/* The toolkit's headers count too, since a user's macros can steer what they include. */
+static pins find_absolute_includes(const struct program *program, struct includes *includes)
+{
+	const char *name;
+	json_t *index;
+	bool is_possible = program->makes_warm_headers;
+
+	for (const struct file *file = files_first(); file; file = file->hh.next)
+		is_possible |= pin_of(file->item.base) && *file->path == '/';
+	if (!is_possible)
+		return 0;
+	text_add_bytes(&includes->macros, program->warm_macros);
+	includes_read(includes, text_bytes(&program->definitions));
+	includes_read(includes, program->source);
+	json_object_foreach((json_t *)program->headers, name, index)
+		includes_read(includes, program_attachment(program, index));
+	for (const struct file *file = files_first(); file; file = file->hh.next)
+		if (file->content)
+			includes_read(includes, blob_bytes(file->content));
+	return includes_find_bases(includes, &program->folders);
+}
+
 /* A path that merely looks as if it lay under a base would not move with it. */
 static pins find_fixed_paths(const struct program *program, const struct user_texts *texts)
 {
 	const struct folders *folders = &program->folders;
 	pins pinned = json_flag(program->job->params, "pre_includes") ? ALL_PINS : 0;
-	const bool computed = texts_compute_includes(&texts->texts);
 
 	for (const struct file *file = files_first(); file; file = file->hh.next)
 		if (file->item.base == BASE_NONE)
@@ -94,15 +126,8 @@ static pins find_fixed_paths(const struct program *program, const struct user_te
 	for (unsigned i = 0; i < folders->count; i++) {
 		const struct bytes path = blob_bytes(folders->all[i].path);
 
-		if (folders->all[i].base != i || !bytes_start_with(path, "/"))
-			continue;
-
-		const struct bytes bare = { path.data, path.size - 1 };
-
-		/* The pieces may lie in warm headers, which cannot be read again. */
-		if (texts_mention(&texts->texts, bare) ||
-		    (computed &&
-		     (program->warm_notes || texts_mention_pieces(&texts->texts, bare))))
+		if (folders->all[i].base == i && bytes_start_with(path, "/") &&
+		    mentions(texts, (struct bytes){ path.data, path.size - 1 }))
 			pinned |= pin_of(i);
 	}
 	return pinned;
@@ -120,12 +145,13 @@ void reach_find(const struct program *program, struct bytes output, struct reach
 	macros_add(&out->clocks, bytes_of(json_text(program->warm_notes, "clocks")));
 	out->pinned = find_users(program, &texts, &out->paths, &unused) |
 		      find_fixed_paths(program, &texts) |
+		      find_absolute_includes(program, &out->includes) |
 		      (pins)strtoull(json_text(program->warm_notes, "pins"), NULL, 10);
 	find_users(program, &texts, &out->clocks, &out->clock);
-	out->main_name = mentions(&texts, "__BASE_FILE__");
+	out->main_name = mentions(&texts, bytes_of("__BASE_FILE__"));
 	/* These take the path of whoever calls them. And only PTX can be searched. */
-	if (out->main_name || mentions(&texts, "__builtin_FILE") ||
-	    mentions(&texts, "source_location") || program->emit > JITD_EMIT_PTX)
+	if (out->main_name || mentions(&texts, bytes_of("__builtin_FILE")) ||
+	    mentions(&texts, bytes_of("source_location")) || program->emit > JITD_EMIT_PTX)
 		out->pinned = ALL_PINS;
 	out->in_text = out->pinned;
 	if (program->emit <= JITD_EMIT_PTX)
@@ -134,14 +160,14 @@ void reach_find(const struct program *program, struct bytes output, struct reach
 	for (const struct file *file = files_first(); file && program->makes_warm_headers;
 	     file = file->hh.next)
 		out->pinned |= file->item.kind == ITEM_FILE ? pin_of(file->item.base) : 0;
-	free(texts.texts.all);
-	text_fini(&texts.pins);
+	free(texts.all);
 }
 
 void reach_fini(struct reach *reach)
 {
 	text_fini(&reach->paths.names);
 	text_fini(&reach->clocks.names);
+	includes_fini(&reach->includes);
 }
 
 void reach_write_notes(const struct reach *reach, struct text *out)

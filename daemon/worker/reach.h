@@ -3,13 +3,17 @@
 
 #include "daemon/worker/macros.h"
 #include "daemon/worker/program.h"
+#include "protocol/includes.h"
 
 struct reach {
 	pins pinned;
 	pins in_text; /* of those, the ones that the text alone calls for */
 	bool clock;
-	bool main_name;              /* __BASE_FILE__ is mentioned */
-	struct macros paths, clocks; /* for warm headers to remember */
+	bool main_name; /* __BASE_FILE__ is mentioned */
+
+	/* For warm headers to remember. */
+	struct macros paths, clocks;
+	struct includes includes;
 };
 
 /* Looks at all text that was read, and at the output. `out` starts as { 0 }. */

@@ -231,17 +231,70 @@ START_TEST(a_new_folder_hits_unless_its_path_reaches_the_output)
 }
 END_TEST
 
-START_TEST(an_absolute_include_does_not_move_with_the_tree)
+static const char use_value[] = "__global__ void k(int *p) { *p = VALUE; }\n";
+
+/* The second compile is of a copy of the tree, but gets its value from the original. */
+static void compile_a_copy(const char *call, const char *change)
 {
 	daemon_start("");
 	put("a/value.h", "#define VALUE 11\n");
-	put("a/k.cu",
-	    format("#include \"%s/a/value.h\"\n__global__ void k(int *p) { *p = VALUE; }\n",
-		   getenv("HOME")));
-	assert_exit(run("jitd-nvcc -ptx ~/a/k.cu; cp -r a b; echo '#define VALUE 22' >a/value.h; "
-			"jitd-nvcc -ptx ~/b/k.cu"),
-		    0);
+	assert_exit(run("%s -ptx ~/a/k.cu && grep ', 11;' k.ptx", call), 0);
+	assert_exit(run("cp -r a b; %s; %s -ptx ~/b/k.cu", change, call), 0);
 	assert_has(read_file("k.ptx").data, ", 22;");
+	ck_assert_int_eq(daemon_stat("misses"), 2);
+}
+
+START_TEST(an_absolute_include_does_not_move_with_the_tree)
+{
+	put("a/k.cu", format("%s%s", absolute_include(_i), use_value));
+	compile_a_copy("CPATH=~/fixed jitd-nvcc", _i < ABSOLUTE_INCLUDES - 1
+							  ? "echo '#define VALUE 22' >a/value.h"
+							  : "rm a/value.h");
+}
+END_TEST
+
+START_TEST(what_is_found_from_outside_the_tree_does_not_move_with_it)
+{
+	static const char *const ways[][2] = {
+		{ "a/value.h", "CPATH=$HOME jitd-nvcc" },
+		{ "a/value.h", "jitd-nvcc -Xcompiler -idirafter,$HOME/" },
+		{ "a/value.h", "jitd-nvcc -Xcompiler -I$HOME" },
+		{ "generated.h", "CPATH=~/fixed jitd-nvcc" },
+	};
+
+	put("fixed/generated.h", absolute_include(0));
+	put("a/k.cu", format("#include <%s>\n%s", ways[_i][0], use_value));
+	compile_a_copy(ways[_i][1], "echo '#define VALUE 22' >a/value.h");
+}
+END_TEST
+
+/* gcc searches only the first of two names for one folder. */
+START_TEST(a_folder_that_was_another_is_searched_once_it_is_not)
+{
+	const char *line = format(
+		"$NVCC -ptx k.cu %s && cat k.ptx",
+		(const char *[]){ "-Ione -Ilink -Ifar", "-I$PWD/one -I$PWD/link -I$PWD/far" }[_i]);
+
+	daemon_start("");
+	put("k.cu", format("#include <value.h>\n%s", use_value));
+	put("far/value.h", "#define VALUE 11\n");
+	put("two/value.h", "#define VALUE 22\n");
+	assert_exit(run("mkdir one; ln -s one link"), 0);
+	ck_assert(!compare_and_hit(line) && compare_and_hit(line));
+	assert_exit(run("ln -sfn two link"), 0);
+	ck_assert(!compare_and_hit(line));
+}
+END_TEST
+
+/* gcc leaves a default folder at the end of the search, where its own iso646.h comes first. */
+START_TEST(a_default_folder_is_not_taken_for_one_that_moves)
+{
+	daemon_start("");
+	put("work/k.cu", "#include <iso646.h>\n#ifndef VALUE\n#define VALUE 11\n#endif\n"
+			 "__device__ int n = VALUE;\n");
+	put("own/iso646.h", "#define VALUE 22\n");
+	compare("cd work; $NVCC -ptx k.cu -I/usr/local/include && cat k.ptx");
+	compare("cd work; $NVCC -ptx k.cu -I$HOME/own && cat k.ptx");
 }
 END_TEST
 
@@ -450,7 +503,11 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, what_cannot_be_cached_is_as_with_the_real_one);
 	tcase_add_loop_test(tests, a_new_folder_hits_unless_its_path_reaches_the_output, 0,
 			    COUNT(trees));
-	tcase_add_test(tests, an_absolute_include_does_not_move_with_the_tree);
+	tcase_add_loop_test(tests, an_absolute_include_does_not_move_with_the_tree, 0,
+			    ABSOLUTE_INCLUDES);
+	tcase_add_loop_test(tests, what_is_found_from_outside_the_tree_does_not_move_with_it, 0, 4);
+	tcase_add_loop_test(tests, a_folder_that_was_another_is_searched_once_it_is_not, 0, 2);
+	tcase_add_test(tests, a_default_folder_is_not_taken_for_one_that_moves);
 	tcase_add_test(tests, the_tools_and_their_environment_are_in_the_key);
 	tcase_add_loop_test(tests, a_swapped_link_to_system_headers_is_seen, 0, 2);
 	tcase_add_test(tests, a_hit_checks_every_file_that_the_tools_open);

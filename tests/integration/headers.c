@@ -138,6 +138,9 @@ static const struct {
 	{ "#define CHECK(x) report(x, __FILE__)", "*p = 1;", "", true },
 	{ "", "assert(*p);", "-DNDEBUG", true },
 	{ "", "oops;", "", true },
+	{ "#define STD(x) <cuda/std/x>\n#include STD(cstdint)\n#include "
+	  "<thrust/iterator/counting_iterator.h>",
+	  "*p = 1;", "", true },
 	{ "", "*p = 1;", "-lineinfo", false },
 	{ "", "assert(*p);", "", false },
 	{ "__device__ void f(int x) { assert(x); }", "f(*p);", "", false },
@@ -178,28 +181,22 @@ END_TEST
 
 START_TEST(an_absolute_include_does_not_move_with_the_tree)
 {
-	const char *home = getenv("HOME");
-	const char *pieces =
-		format("#define QUOTE(x) #x\n#define TEXT(x) QUOTE(x)\n#define ROOT %s\n"
-		       "#define PATH TEXT(ROOT/a/value.h)\n",
-		       home);
-	const char *const preambles[] = {
-		format("#include \"%s/a/value.h\"\n", home),
-		format("%s#  include PATH\n", pieces),
-		format("%s#if __has_include ( PATH )\n#define VALUE 11\n#else\n#define VALUE "
-		       "22\n#endif\n",
-		       pieces),
-	};
+	static const char compile[] = "compile ~/%s/k.cu -I ~/fixed --arch sm_90 -o k.ptx";
 
 	daemon_start("");
 	put("a/value.h", "#define VALUE 11\n");
-	put("a/k.cu", format("%s__global__ void k(int *p) { *p = VALUE; }\n", preambles[_i]));
-	jitctl(0, "compile %s/a/k.cu --arch sm_90 -o k.ptx", home);
+	/* The second source is compiled on warm headers, if there are any. */
+	for (int i = 0; i < 2; i++) {
+		put("a/k.cu", format("%s__global__ void k%d(int *p) { *p = VALUE; }\n",
+				     absolute_include(_i), i));
+		jitctl(0, compile, "a");
+		await_warm_headers();
+	}
 	assert_has(read_file("k.ptx").data, ", 11;");
 	run("cp -r a b; rm a/value.h");
-	if (!strstr(preambles[_i], "__has_include"))
+	if (_i < ABSOLUTE_INCLUDES - 1)
 		put("a/value.h", "#define VALUE 22\n");
-	jitctl(0, "compile %s/b/k.cu --arch sm_90 -o k.ptx", home);
+	jitctl(0, compile, "b");
 	assert_has(read_file("k.ptx").data, ", 22;");
 }
 END_TEST
@@ -412,7 +409,8 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, an_edit_that_keeps_size_and_mtime_is_seen_after_the_stamp_was_noted);
 	tcase_add_loop_test(tests, a_moved_tree_hits_unless_its_paths_reach_the_output, 0,
 			    COUNT(trees));
-	tcase_add_loop_test(tests, an_absolute_include_does_not_move_with_the_tree, 0, 3);
+	tcase_add_loop_test(tests, an_absolute_include_does_not_move_with_the_tree, 0,
+			    ABSOLUTE_INCLUDES);
 	tcase_add_test(tests, callers_at_the_same_moment_each_get_their_own_code);
 	tcase_add_test(tests, many_processes_with_the_same_headers_compile_once);
 	tcase_add_loop_test(tests, a_client_that_stalls_or_dies_holds_up_nobody, 0, 2);

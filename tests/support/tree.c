@@ -1,5 +1,6 @@
 #include "tests/support/tree.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 void put(const char *path, const char *text)
@@ -91,4 +92,29 @@ void tree_change(void (*compare)(void), void (*edit_during_a_compile)(void))
 	default:
 		put("src/k.cu", format(tree_source, random_below(3)));
 	}
+}
+
+const char *absolute_include(int way)
+{
+	/* Cut after the first letter, so that not even the first folder's name is whole. */
+	const char *path = format("%s/a/value.h", getenv("HOME"));
+	const char *macros = format("#define QUOTE(x) #x\n#define TEXT(x) QUOTE(x)\n"
+				    "#define GLUE(a, b) a##b\n#define SAME(x) x\n"
+				    "#define PATH TEXT(GLUE(%.2s, %s))\n"
+				    "#define ADJACENT TEXT(SAME(%.2s)SAME(%s))\n",
+				    path, path + 2, path, path + 2);
+
+	/* Large enough to become warm headers, which are not read again. */
+	put("fixed/macros.h", format("%s%s", padding(), macros));
+	return (const char *[ABSOLUTE_INCLUDES]){
+		format("#include \"%s\"\n", path),
+		format("#include \"%.2s\\\n%s\"\n", path, path + 2),
+		format("%s#  include PATH\n", macros),
+		format("%s#include /* two\nlines */ ADJACENT\n", macros),
+		format("%s#define CAT(a, b) a##b\n%%:include CAT(PA, TH)\n", macros),
+		"#include <macros.h>\n__device__ int code;\n#include PATH\n",
+		format("%s#define HAS(x) __has_include(x)\n#if HAS(PATH)\n#define VALUE 11\n"
+		       "#else\n#define VALUE 22\n#endif\n",
+		       macros),
+	}[way];
 }

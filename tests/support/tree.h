@@ -13,3 +13,12 @@ void tree_plant(void);
 void tree_put_value(const char *path, const char *macro);
 /* Makes one random change. `compare` is called while the tree does not compile. */
 void tree_change(void (*compare)(void), void (*edit_during_a_compile)(void));
+
+/*
+ * Starts of a source that name ~/a/value.h by its absolute path, each in another way. They define
+ * VALUE as that file does; the last gives 11 if it is there, and 22 if not.
+ */
+enum {
+	ABSOLUTE_INCLUDES = 7
+};
+const char *absolute_include(int way);

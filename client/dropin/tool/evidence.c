@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "protocol/io.h"
-#include "protocol/mentions.h"
 #include "protocol/places.h"
+#include "protocol/words.h"
 
 enum {
 	FEWEST_ABSENT = 4 /* in a folder, for them to be checked as one */
@@ -69,6 +69,11 @@ static const char *name_of(struct evidence *evidence, const char *sign, const ch
 	return text_string(&evidence->name);
 }
 
+void evidence_add_true_path(struct evidence *evidence, const char *path)
+{
+	evidence_add(evidence, name_of(evidence, "!", path));
+}
+
 static bool has_base(const struct evidence *evidence, const char *path)
 {
 	return folders_base_of(evidence->folders, bytes_of(path)) != BASE_NONE;
@@ -124,14 +129,8 @@ static void take_variable(struct evidence *evidence, struct bytes name)
 /* A shell reads its variables without getenv(). */
 static void take_shell_text(struct evidence *evidence, struct bytes text)
 {
-	for (struct bytes before; bytes_split(&text, '$', &before) && text.size;) {
-		struct bytes name = { text.data + (*text.data == '{'), 0 };
-
-		while (name.data + name.size < text.data + text.size &&
-		       is_word_character(name.data[name.size]))
-			name.size++;
-		take_variable(evidence, name);
-	}
+	for (struct bytes before; bytes_split(&text, '$', &before) && text.size;)
+		take_variable(evidence, word_at(bytes_after(text, *text.data == '{')));
 }
 
 /* These copy their whole environment, so nothing shows which variables they use. */
@@ -290,12 +289,17 @@ static void add_absent(struct evidence *evidence, const char *folder, json_t *li
 			add_fact(evidence, name, &(struct fact){ FACT_NOTHING });
 }
 
+bool evidence_is_working_folder(const struct trace *trace, const char *path)
+{
+	return same_folder(bytes_of(path), bytes_of(trace->working_folder)) ||
+	       (environment("PWD") && same_folder(bytes_of(path), bytes_of(environment("PWD"))));
+}
+
 /* Every caller has a working folder, and one for its outputs. */
 static bool is_callers_folder(const struct evidence *evidence, const struct trace *trace,
 			      const char *path)
 {
-	return same_folder(bytes_of(path), bytes_of(trace->working_folder)) ||
-	       (environment("PWD") && same_folder(bytes_of(path), bytes_of(environment("PWD")))) ||
+	return evidence_is_working_folder(trace, path) ||
 	       (evidence->outputs[0] &&
 		same_folder(bytes_of(path), path_folder(evidence->outputs[0])));
 }
@@ -315,7 +319,7 @@ static void take_present(struct evidence *evidence, const struct trace_event *ev
 		evidence_add(evidence, name_of(evidence, "%", path));
 	if (event->kind == TRACE_RESOLVE && S_ISDIR(mode) && realpath(path, room.text) &&
 	    strcmp(room.text, path) != 0)
-		evidence_add(evidence, name_of(evidence, "!", path));
+		evidence_add_true_path(evidence, path);
 }
 
 static int take_path(struct evidence *evidence, const struct trace *trace,

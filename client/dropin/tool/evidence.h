@@ -26,6 +26,8 @@ int evidence_gather(struct evidence *evidence, const struct traced *traced,
 		    struct jitd_claim *claim, struct obstacle *obstacle);
 /* Adds what is true of a name now. */
 void evidence_add(struct evidence *evidence, const char *name);
+void evidence_add_true_path(struct evidence *evidence, const char *path);
+bool evidence_is_working_folder(const struct trace *trace, const char *path);
 /* The bases whose path is somewhere in `text`. */
 pins bases_in(const struct folders *folders, struct bytes text);
 void evidence_fini(struct evidence *evidence);

@@ -201,7 +201,7 @@ void names_describe(const struct folders *folders, struct text *out)
 	text_add(
 		out,
 		",\"names\":{\"%\":\"mode of \",\"=\":\"$\",\"?\":\"on PATH: \",\"*\":\"listing of "
-		"\",\"#\":\"place of folder \",\"~\":\"the link \"");
+		"\",\"#\":\"place of folder \",\"~\":\"the link \",\"!\":\"true path of \"");
 	text_add_string_member(out, "-/", "that was missing in /");
 	text_add_string_member(out, "-./", "that was missing in ./");
 	for (unsigned i = 0; i < folders->count; i++) {

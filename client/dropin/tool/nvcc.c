@@ -82,11 +82,21 @@ bool tool_takes_target(const char *word)
 	return flag && flag->role == TARGET;
 }
 
-/* An absolute folder may move, unless nvcc's shell or a depfile would spell it in some special way.
- */
+/* gcc searches these anyway, and at its own place in the order whatever -I says. */
+static bool holds_default_headers(struct bytes folder)
+{
+	static const char *const defaults[] = { "/usr/include/", "/usr/local/include/" };
+
+	for (size_t i = 0; i < COUNT(defaults); i++)
+		if (strncmp(defaults[i], folder.data, folder.size) == 0)
+			return true;
+	return false;
+}
+
+/* An absolute folder may move, unless nvcc's shell or a depfile would spell it specially. */
 static void add_place(struct tool_call *call, struct bytes folder, struct bytes rest)
 {
-	bool moves = bytes_start_with(folder, "/");
+	bool moves = bytes_start_with(folder, "/") && !holds_default_headers(folder);
 
 	for (size_t i = 0; i < folder.size && moves; i++)
 		moves = (unsigned char)folder.data[i] >= ' ' &&

@@ -1,10 +1,13 @@
 /* Works out whether the folders of an nvcc call reached what it made. */
 #include <dirent.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "client/dropin/tool/tool.h"
+#include "protocol/includes.h"
 #include "protocol/io.h"
-#include "protocol/mentions.h"
 #include "protocol/places.h"
+#include "protocol/ptx_strings.h"
 
 /* These are arguments of the programs that nvcc ran, so each flag has one spelling, whoever gave
  * it. */
@@ -100,53 +103,58 @@ static pins search_intermediates(const struct tool_call *call)
 	return found;
 }
 
-/* An absolute #include into a base would not move with it. The rest take the path of their caller.
- */
+/* The bases that a text of the user's spells out. The two names give the path of their caller. */
+static pins search_text(const struct folders *folders, const char *path, struct bytes text)
+{
+	if ((*path == '/' && folders_base_of(folders, bytes_of(path)) == BASE_NONE) ||
+	    strstr(path, "/cuda/std/"))
+		return 0;
+	return bytes_find(text, "__builtin_FILE") || bytes_find(text, "source_location")
+		       ? ALL_PINS
+		       : bases_in(folders, text);
+}
+
+/* Programs are among the files too, since a search looks at them. */
+static struct blob *read_unless_program(const char *path)
+{
+	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char start[4] = "";
+	const bool is_program = pread(fd, start, 4, 0) == 4 && memcmp(start, "\177ELF", 4) == 0;
+	struct blob *file = is_program ? blob_new(0) : io_read_all(fd, SIZE_MAX);
+
+	close(fd);
+	return file;
+}
+
 static pins search_sources(const struct tool_call *call, const struct evidence *evidence)
 {
-	const struct folders *folders = &call->folders;
-	struct texts texts = { 0 };
-	pins found = 0;
+	struct includes includes = { 0 };
+	pins found = search_text(&call->folders, "", text_bytes(&call->fixed));
 
 	for (struct bytes rest = text_bytes(&evidence->files), path;
 	     bytes_split(&rest, '\0', &path);) {
-		if ((*path.data == '/' && folders_base_of(folders, path) == BASE_NONE) ||
-		    strstr(path.data, "/cuda/std/"))
-			continue;
-
-		struct blob *file = io_read_file(path.data, SIZE_MAX);
+		struct blob *file = read_unless_program(path.data);
 
 		if (file)
-			texts_add(&texts, blob_bytes(file));
-		texts.failed |= !file;
+			includes_read(&includes, blob_bytes(file));
+		found |= file ? search_text(&call->folders, path.data, blob_bytes(file)) : ALL_PINS;
+		blob_unref(file);
 	}
+	for (const struct trace_event *event = NULL; (event = traced_next(&call->traced, event));) {
+		const char *word = event->text + (strncmp(event->text, "-D", 2) == 0 ? 2 : 0);
 
-	const size_t file_count = texts.count;
-
-	texts_add(&texts, text_bytes(&call->fixed));
-
-	const bool computes = texts_compute_includes(&texts);
-
-	for (unsigned i = 0; i < folders->count; i++) {
-		const struct bytes base = { folders_prefix(folders, i).data,
-					    folders_prefix(folders, i).size - 1 };
-
-		if (folders->all[i].base == i && (texts_mention(&texts, base) ||
-						  (computes && texts_mention_pieces(&texts, base))))
-			found |= pin_of(i);
+		if (event->kind == TRACE_ARGUMENT && is_word_character(*word) && strchr(word, '='))
+			text_add_word(&includes.macros, bytes_of(word));
 	}
-	if (texts_mention(&texts, bytes_of("__builtin_FILE")) ||
-	    texts_mention(&texts, bytes_of("source_location")))
-		found = ALL_PINS;
-	for (size_t i = 0; i < file_count; i++)
-		blob_unref(CONTAINER(texts.all[i].data, struct blob, data));
-	free(texts.all);
+	found |= includes_find_bases(&includes, &call->folders);
+	includes_fini(&includes);
 	return found;
 }
 
-void nvcc_find_reach(const struct tool_call *call, const struct evidence *evidence,
-		     struct reach *reach)
+void nvcc_find_reach(const struct tool_call *call, struct evidence *evidence, struct reach *reach)
 {
+	nvcc_take_searches(call, evidence);
+	reach->pinned |= evidence->pinned;
 	search_arguments(call, reach);
 	if (reach->pinned != ALL_PINS && call->folders.count)
 		reach->pinned |= search_intermediates(call) | search_sources(call, evidence);

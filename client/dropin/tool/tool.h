@@ -36,7 +36,7 @@ struct tool {
 	/* May be NULL. Serves the call without running the tool, if it can. */
 	bool (*shortcut)(struct tool_call *call);
 	/* May be NULL. Adds what the intermediate files and the programs' arguments show. */
-	void (*find_reach)(const struct tool_call *call, const struct evidence *evidence,
+	void (*find_reach)(const struct tool_call *call, struct evidence *evidence,
 			   struct reach *reach);
 };
 
@@ -64,5 +64,7 @@ void tool_record(const struct tool_call *call, const char *path);
 bool tool_takes_target(const char *word);
 
 /* nvcc_reach.c */
-void nvcc_find_reach(const struct tool_call *call, const struct evidence *evidence,
-		     struct reach *reach);
+void nvcc_find_reach(const struct tool_call *call, struct evidence *evidence, struct reach *reach);
+
+/* nvcc_search.c */
+void nvcc_take_searches(const struct tool_call *call, struct evidence *evidence);

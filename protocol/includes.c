@@ -1,0 +1,249 @@
+#include "protocol/includes.h"
+
+#include "protocol/message.h"
+
+enum {
+	/* Beyond these, any folder may be named. */
+	MOST_ROUNDS = 32,   /* of following macros to further ones */
+	MOST_READINGS = 64, /* of a text, where signs that may start a directive share a line */
+};
+
+enum directive {
+	DEFINE,
+	IF,
+	ELIF,
+	/* The rest take a header's name. */
+};
+
+static const char *const directives[] = { "define",       "if",     "elif",  "include",
+					  "include_next", "import", "embed", NULL };
+
+static bool skip(struct bytes *text, const char *start)
+{
+	const bool is_there = bytes_start_with(*text, start);
+
+	*text = bytes_after(*text, is_there ? strlen(start) : 0);
+	return is_there;
+}
+
+void skip_comments(struct bytes *text)
+{
+	for (const char *end;;) {
+		*text = bytes_trim(*text);
+		if (!bytes_start_with(*text, "/*") ||
+		    !(end = bytes_find(bytes_after(*text, 2), "*/")))
+			return;
+		*text = bytes_between(end + 2, text->data + text->size);
+	}
+}
+
+static bool is_relative_name(struct bytes text)
+{
+	return (skip(&text, "\"") || skip(&text, "<")) && !bytes_start_with(text, "/");
+}
+
+/* Only in a string or a header's name does a comment not start, or a parameter stay as it is. */
+static bool has_literal(struct bytes text)
+{
+	return memchr(text.data, '"', text.size) || memchr(text.data, '\'', text.size) ||
+	       bytes_find(text, "</");
+}
+
+/* Adds the words of `text`, but not those of its comments, nor the `parameters`. */
+static void add_words(struct includes *includes, struct bytes text, struct bytes parameters)
+{
+	const bool is_all = has_literal(text);
+
+	while (text.size && (is_all || !bytes_start_with(text, "//"))) {
+		const struct bytes word = word_at(text);
+		const char *end = !is_all && skip(&text, "/*") ? bytes_find(text, "*/") : NULL;
+
+		if (word.size && (is_all || !word_find(parameters, parameters.data, word)))
+			words_add(&includes->words, word);
+		text = bytes_after(text, end         ? (size_t)(end + 2 - text.data)
+					 : word.size ? word.size
+						     : text.size > 0);
+	}
+}
+
+static void add_macro(struct includes *includes, struct bytes macro)
+{
+	struct bytes body = bytes_after(macro, word_at(macro).size);
+	struct bytes parameters = { body.data, 0 };
+
+	if (bytes_start_with(body, "(") && bytes_split(&body, ')', &parameters) &&
+	    bytes_find(parameters, "/*"))
+		add_words(includes, macro, bytes_of(""));
+	else
+		add_words(includes, body, parameters);
+}
+
+static void read_directive(struct includes *includes, struct bytes line)
+{
+	if (!skip(&line, "#") && !skip(&line, "%:") && !skip(&line, "?\?="))
+		return;
+	skip_comments(&line);
+
+	const struct bytes word = word_at(line);
+	const int directive = name_index(directives, word);
+
+	line = bytes_after(line, word.size);
+	skip_comments(&line);
+	if (directive == DEFINE && !memchr(line.data, '\0', line.size))
+		text_add_word(&includes->macros, line);
+	else if (directive >= 0 && (directive <= ELIF || !is_relative_name(line)))
+		add_words(includes, line, bytes_of(""));
+}
+
+/* The part of a line before the backslash that joins the next one to it. */
+static bool find_splice(struct bytes line, struct bytes *before)
+{
+	const struct bytes rest = bytes_trim(line);
+	const char *end = rest.data + rest.size;
+	const size_t size = rest.size && end[-1] == '\\'                        ? 1
+			    : rest.size >= 3 && memcmp(end - 3, "?\?/", 3) == 0 ? 3
+										: 0;
+
+	*before = bytes_between(line.data, end - size);
+	return size;
+}
+
+/* Cuts a line off `rest`. If backslashes join several, the result lies in `room`. */
+static struct bytes take_line(struct bytes *rest, char line_end, struct text *room)
+{
+	struct bytes line = { rest->data, 0 };
+
+	text_truncate(room, 0);
+	while (bytes_split(rest, line_end, &line) && find_splice(line, &line) && rest->size)
+		text_add_bytes(room, line);
+	if (!room->size)
+		return line;
+	text_add_bytes(room, line);
+	return text_bytes(room);
+}
+
+static bool ends_in_comment(struct bytes line)
+{
+	const char *end = line.data + line.size;
+
+	for (const char *at = end; (at = memrchr(line.data, '*', (size_t)(at - line.data)));) {
+		if (at > line.data && at[-1] == '/')
+			return true;
+		if (at + 1 < end && at[1] == '/')
+			return false;
+	}
+	return false;
+}
+
+/* Reads the directive that `rest` may start with, and returns how far it had to look. */
+static size_t read_at(struct includes *includes, struct bytes rest, char line_end)
+{
+	const char *start = rest.data;
+	struct text room = { 0 };
+	struct bytes line = take_line(&rest, line_end, &room);
+
+	read_directive(includes, line);
+	/* It goes on after a comment of several lines. */
+	for (bool in_comment = ends_in_comment(line); in_comment && rest.size;) {
+		line = take_line(&rest, line_end, &room);
+
+		const char *closed = bytes_find(line, "*/");
+
+		if (closed) {
+			line = bytes_between(closed + 2, line.data + line.size);
+			add_words(includes, line, bytes_of(""));
+			in_comment = ends_in_comment(line);
+		}
+	}
+	includes->words.failed |= room.failed;
+	text_fini(&room);
+	return (size_t)(rest.data - start);
+}
+
+/* Only a line's start or a comment may come before a directive. */
+static bool may_start_directive(struct bytes text, const char *at)
+{
+	while (at > text.data && strchr(" \t\v\f", at[-1]))
+		at--;
+	return at == text.data || at[-1] == '\n' || at[-1] == '\r' || at[-1] == '/';
+}
+
+void includes_read(struct includes *includes, struct bytes text)
+{
+	const char line_end = memchr(text.data, '\n', text.size) ? '\n' : '\r';
+	const char *end = text.data + text.size;
+	size_t effort = 0;
+
+	text = bytes_without_bom(text);
+	for (const char *sign = "#%?"; *sign; sign++) {
+		for (const char *at = text.data;
+		     !includes->words.failed && (at = memchr(at, *sign, (size_t)(end - at)));
+		     at++) {
+			if (may_start_directive(text, at))
+				effort += read_at(includes, bytes_between(at, end), line_end);
+			includes->words.failed |= effort > MOST_READINGS * text.size;
+		}
+	}
+}
+
+/* Cuts the last of a list of words off it. */
+static struct bytes take_last(struct bytes *list)
+{
+	const char *end = list->data + list->size - 1;
+	const char *before = memrchr(list->data, '\0', list->size - 1);
+
+	list->size = before ? (size_t)(before + 1 - list->data) : 0;
+	return bytes_between(list->data + list->size, end);
+}
+
+/* Adds the words of each macro that can be named. False if that takes too long. */
+static bool follow_macros(struct includes *includes)
+{
+	struct text waiting[2] = { 0 };
+	struct bytes rest = text_bytes(&includes->macros);
+	bool is_done = false;
+
+	for (int round = 0; round < MOST_ROUNDS && !is_done; round++) {
+		struct text *left = &waiting[round % 2];
+
+		is_done = true;
+		text_truncate(left, 0);
+		/* Backwards, since a macro mostly uses earlier ones. */
+		while (rest.size) {
+			const struct bytes macro = take_last(&rest);
+
+			if (words_spell(&includes->words, word_at(macro))) {
+				add_macro(includes, macro);
+				is_done = false;
+			} else {
+				text_add_word(left, macro);
+			}
+		}
+		rest = text_bytes(left);
+	}
+	is_done &= !waiting[0].failed && !waiting[1].failed && !includes->macros.failed;
+	text_fini(&waiting[0]);
+	text_fini(&waiting[1]);
+	return is_done;
+}
+
+pins includes_find_bases(struct includes *includes, const struct folders *folders)
+{
+	const bool is_known = follow_macros(includes);
+	pins found = 0;
+
+	for (unsigned i = 0; i < folders->count; i++) {
+		const struct bytes path = folders_prefix(folders, i);
+
+		if (folders->all[i].base == i && bytes_start_with(path, "/") &&
+		    (!is_known || words_spell(&includes->words, path)))
+			found |= pin_of(i);
+	}
+	return found;
+}
+
+void includes_fini(struct includes *includes)
+{
+	words_fini(&includes->words);
+	text_fini(&includes->macros);
+}
