@@ -150,6 +150,8 @@ START_TEST(what_cannot_be_cached_is_as_with_the_real_one)
 		{ "$NVCC -E k.cu | cksum", "mode" },
 		{ "$NVCC -cubin missing.cu", "mode" },
 		{ "$NVCC -cubin -w -x cu - <k.cu -o k.cubin; cksum k.cubin", "mode" },
+		{ "$NVCC -ptx -arch=native k.cu; cksum k.ptx", "mode" },
+		{ "$NVCC -ptx --gpu-architecture native k.cu; cksum k.ptx", "mode" },
 		{ "$NVCC -cubin --options-file missing k.cu", "flag" },
 		{ "mkdir -p caf\xE9; touch caf\xE9/h.h; $NVCC -ptx -w k.cu -include caf\xE9/h.h",
 		  "flag" },
@@ -350,6 +352,59 @@ START_TEST(a_swapped_link_to_system_headers_is_seen)
 }
 END_TEST
 
+/* Two releases share a file that has not changed, which includes its neighbour. */
+START_TEST(a_swapped_link_to_the_same_file_is_seen)
+{
+	const char *line =
+		format("%s; $NVCC -ptx work/k.cu -isystem ~/current-release; cat k.ptx",
+		       (const char *[]){
+			       "ln -sfn $V current-release",
+			       "mkdir -p current-release; ln -sf ../$V/a.h current-release" }[_i]);
+
+	daemon_start("");
+	put("work/k.cu", "#include <a.h>\n__device__ int n = N;\n");
+	put("1/a.h", "#include \"n.h\"\n");
+	put("1/n.h", "#define N 1\n");
+	put("2/n.h", "#define N 2\n");
+	assert_exit(run("ln 1/a.h 2"), 0);
+	for (int i = 0; i < 3; i++)
+		ck_assert_int_eq(compare_and_hit(format("V=%d; %s", 1 + i % 2, line)), i == 2);
+}
+END_TEST
+
+START_TEST(code_for_this_processor_depends_on_it)
+{
+	static const char line[] =
+		"taskset -c $(grep Cpus_allowed_list /proc/self/status | "
+		"grep -o '[0-9]\\+' | %s -1) jitd-nvcc -c k.cu -Xcompiler -O2,-march=%s";
+	static const char files[] =
+		"jitctl --json list | jq -r '.entries[].key' | "
+		"xargs -n 1 jitctl --json show | jq -r '.files[]' | grep -cFx ^";
+
+	daemon_start("");
+	put("k.cu", kernel);
+	assert_exit(run(line, "head", "x86-64"), 0);
+	ck_assert_str_eq(run("%s", files).out, "0\n");
+	assert_exit(run(line, "head", "native"), 0);
+	ck_assert_str_eq(run("%s", files).out, "1\n");
+
+	/* Another core is the same kind of processor. */
+	assert_exit(run(line, "tail", "native"), 0);
+	ck_assert_int_eq(daemon_stat("hits"), 1);
+}
+END_TEST
+
+START_TEST(the_assemblers_debug_information_has_the_working_folder)
+{
+	daemon_start("");
+	put("src/k.cu", kernel);
+	for (int i = 0; i < 2; i++)
+		compare(format("mkdir -p %d; cd %d; $NVCC -c ~/src/k.cu -Xcompiler "
+			       "'-Wa\\,--gdwarf-4'; strings k.o | grep ^$HOME",
+			       i, i));
+}
+END_TEST
+
 /* Whatever strace sees a tool open, a hit must look at again. */
 START_TEST(a_hit_checks_every_file_that_the_tools_open)
 {
@@ -510,6 +565,9 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, a_default_folder_is_not_taken_for_one_that_moves);
 	tcase_add_test(tests, the_tools_and_their_environment_are_in_the_key);
 	tcase_add_loop_test(tests, a_swapped_link_to_system_headers_is_seen, 0, 2);
+	tcase_add_loop_test(tests, a_swapped_link_to_the_same_file_is_seen, 0, 2);
+	tcase_add_test(tests, code_for_this_processor_depends_on_it);
+	tcase_add_test(tests, the_assemblers_debug_information_has_the_working_folder);
 	tcase_add_test(tests, a_hit_checks_every_file_that_the_tools_open);
 	tcase_add_test(tests, the_next_daemon_does_not_hash_the_compilers_again);
 	tcase_add_loop_test(tests, eight_calls_compile_once_and_survive_the_first, 0, 3);

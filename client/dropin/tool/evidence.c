@@ -80,23 +80,28 @@ static bool has_base(const struct evidence *evidence, const char *path)
 }
 
 /*
- * gcc asks for a system header's true path and then uses both, which would double a hit's work.
- * From then on, what lies in that folder is named by the true path alone.
+ * gcc asks for a system header's true path, and goes on with that if it is shorter. Checking both
+ * would double a hit's work, so what lies in a fixed folder is named by the true path alone.
  */
 static void take_alias(struct evidence *evidence, const char *path)
 {
 	struct path folder;
 	struct path real;
 	struct path name;
+	struct stat info;
 
-	if (*path != '/' || has_base(evidence, path) ||
-	    !path_format(&folder, "%.*s", BYTES_ARGS(path_folder(path))) ||
+	if (lstat(path, &info) == 0 && S_ISLNK(info.st_mode))
+		evidence_add_true_path(evidence, path);
+	if (!path_format(&folder, "%.*s", BYTES_ARGS(path_folder(path))) ||
 	    json_object_get(evidence->aliases, folder.text) || !realpath(folder.text, real.text) ||
 	    !path_format(&name, "%s/", real.text))
 		return;
 	real = name;
-	if (strcmp(real.text, folder.text) == 0 || strcmp(real.text, "//") == 0 ||
-	    has_base(evidence, real.text) || !path_format(&name, "~%s%s", folder.text, real.text)) {
+	if (*path != '/' || has_base(evidence, path) || strcmp(real.text, folder.text) == 0 ||
+	    strcmp(real.text, "//") == 0 || has_base(evidence, real.text) ||
+	    !path_format(&name, "~%s%s", folder.text, real.text)) {
+		if (strlen(real.text) < strlen(folder.text))
+			evidence_add_true_path(evidence, folder.text);
 		json_object_set_new_nocheck(evidence->aliases, folder.text, json_null());
 		return;
 	}
@@ -365,6 +370,9 @@ static int take(struct evidence *evidence, const struct trace *trace,
 		take_variable(evidence, bytes_of(event->text));
 		return 0;
 	case TRACE_ARGUMENT:
+		/* With -march=native or -mtune=native, a compiler asks the processor itself. */
+		if (bytes_start_with(bytes_of(event->text), "-m") && strstr(event->text, "=native"))
+			evidence_add(evidence, "^");
 		take_shell_text(evidence, bytes_of(event->text));
 		return 0;
 	case TRACE_CLOCK:

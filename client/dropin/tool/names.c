@@ -1,5 +1,6 @@
 #include "client/dropin/tool/names.h"
 
+#include <cpuid.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -194,6 +195,24 @@ static struct fact look_at_environment(void)
 	return fact;
 }
 
+/* Its maker, model, name and features, without the number of the core that answers. */
+static struct fact look_at_processor(void)
+{
+	static const unsigned leaves[][2] = { { 0 },          { 1 },          { 7, 0 },
+					      { 7, 1 },       { 0xD, 0 },     { 0xD, 1 },
+					      { 0x80000001 }, { 0x80000002 }, { 0x80000003 },
+					      { 0x80000004 } };
+	unsigned words[COUNT(leaves)][4] = { 0 };
+
+	for (size_t i = 0; i < COUNT(leaves); i++)
+		__get_cpuid_count(leaves[i][0], leaves[i][1], &words[i][0], &words[i][1],
+				  &words[i][2], &words[i][3]);
+	words[1][1] = 0;
+	return (struct fact){ FACT_FILE, true,
+			      .digest = digest_of(
+				      (struct bytes){ (const char *)words, sizeof(words) }) };
+}
+
 void names_describe(const struct folders *folders, struct text *out)
 {
 	struct text words = { 0 };
@@ -202,6 +221,7 @@ void names_describe(const struct folders *folders, struct text *out)
 		out,
 		",\"names\":{\"%\":\"mode of \",\"=\":\"$\",\"?\":\"on PATH: \",\"*\":\"listing of "
 		"\",\"#\":\"place of folder \",\"~\":\"the link \",\"!\":\"true path of \"");
+	text_add_string_member(out, "^", "of the processor, for -march=native");
 	text_add_string_member(out, "-/", "that was missing in /");
 	text_add_string_member(out, "-./", "that was missing in ./");
 	for (unsigned i = 0; i < folders->count; i++) {
@@ -227,6 +247,8 @@ struct fact names_look(void *folders, struct looker *looker, const char *name, b
 	switch (*name) {
 	case '=':
 		return name[1] ? fact_about(getenv(name + 1)) : look_at_environment();
+	case '^':
+		return look_at_processor();
 	case '?':
 		return fact_about(which(name + 1, getenv("PATH"), is_real_program, found.text)
 					  ? found.text

@@ -5,6 +5,7 @@
  *   =NAME   a variable, or all            ?NAME   the program of that name on PATH
  *   *PATH   a folder's listing    >PATH   a link's text        !PATH   a folder's true path
  *   #N      where a base lies     #.      the working folder   %PATH   a file's mode
+ *   ^       the kind of processor
  *   ~PATH//TRUE   whether PATH is the folder /TRUE, whose files are then named only there
  *   -PATH//\nA/B  whether the folder PATH has none of the entries A, B and so on
  *

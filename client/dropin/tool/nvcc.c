@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "client/dropin/tool/tool.h"
+#include "protocol/message.h"
 #include "protocol/options/set.h"
 #include "protocol/places.h"
 
@@ -140,6 +141,15 @@ static void take_value(struct reading *reading, const struct flag *flag, const c
 		text_add_word(&call->fixed, bytes_of(value));
 }
 
+/* Where nvcc finds no GPU it takes a default, and nothing in the trace shows why. */
+static bool asks_for_the_gpu(struct bytes word)
+{
+	static const char *const words[] = { "-arch=native", "--gpu-architecture=native", "native",
+					     NULL };
+
+	return name_index(words, word) >= 0;
+}
+
 static int take_word(struct reading *reading, struct bytes word, struct bytes *rest)
 {
 	struct bytes name = { word.data, strcspn(word.data, "=") };
@@ -158,7 +168,7 @@ static int take_word(struct reading *reading, struct bytes word, struct bytes *r
 		add_file(reading->call, word.data);
 		return 0;
 	}
-	if (flag && flag->role == OTHER_MODE)
+	if ((flag && flag->role == OTHER_MODE) || asks_for_the_gpu(word))
 		return -1;
 	/* -MT only takes the place of the output's name, so that a replay has the same key. */
 	if (!flag || flag->role != TARGET || reading->target || (!value && !rest->size))
@@ -215,7 +225,8 @@ static int read_call(struct tool_call *call, struct obstacle *obstacle)
 	     result == 0 && bytes_split(&rest, '\0', &word);)
 		result = take_word(&reading, word, &rest);
 	if (result < 0 || reading.modes != 1 || reading.sources != 1)
-		return OBSTRUCT(obstacle, BYPASS_MODE, "it does not compile one source");
+		return OBSTRUCT(obstacle, BYPASS_MODE,
+				"it does not compile one source for a named target");
 	if (!call->output)
 		call->output = with_extension(path_base(call->source), reading.extension, &output);
 	call->names_depfile = reading.makes_depfile && call->depfile;

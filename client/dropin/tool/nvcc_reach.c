@@ -18,6 +18,8 @@ static void search_arguments(const struct tool_call *call, struct reach *reach)
 						  "-lineinfo",
 						  "-lto",
 						  "--device-debug",
+						  "--gdwarf",
+						  "--gstabs",
 						  "-flto",
 						  "-fprofile",
 						  "--coverage",
