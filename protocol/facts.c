@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -29,11 +30,31 @@ struct stamp stamp_of(const struct stat *info)
 			       nanoseconds(info->st_mtim), nanoseconds(info->st_ctim) };
 }
 
+/*
+ * NFS and FUSE answer a plain stat() from memory, for up to a minute, while a compiler that opens
+ * the file gets the server's. This asks the server, and costs nothing more on a local disk.
+ */
+static int stat_afresh(int folder, const char *path, struct stat *out)
+{
+	struct statx info;
+
+	if (statx(folder, path, AT_STATX_FORCE_SYNC | AT_NO_AUTOMOUNT, STATX_BASIC_STATS, &info) <
+	    0)
+		return -1;
+	out->st_mode = info.stx_mode;
+	out->st_dev = makedev(info.stx_dev_major, info.stx_dev_minor);
+	out->st_ino = info.stx_ino;
+	out->st_size = (off_t)info.stx_size;
+	out->st_mtim = (struct timespec){ info.stx_mtime.tv_sec, info.stx_mtime.tv_nsec };
+	out->st_ctim = (struct timespec){ info.stx_ctime.tv_sec, info.stx_ctime.tv_nsec };
+	return 0;
+}
+
 bool stamp_take(const char *path, struct stamp *out)
 {
 	struct stat info;
 
-	if (stat(path, &info) < 0)
+	if (stat_afresh(AT_FDCWD, path, &info) < 0)
 		return false;
 	*out = stamp_of(&info);
 	return true;
@@ -62,7 +83,7 @@ struct fact fact_look(const char *path)
 {
 	struct stat info;
 
-	return stat(path, &info) == 0 ? from_stat(&info) : (struct fact){ 0 };
+	return stat_afresh(AT_FDCWD, path, &info) == 0 ? from_stat(&info) : (struct fact){ 0 };
 }
 
 /* Negative, with errno set, unless the path is a file. */
@@ -162,8 +183,9 @@ struct fact looker_fact_of(struct looker *looker, const char *path, bool with_di
 	}
 	if (!looker->is_open || !path[folder.size])
 		return fact_of(path, with_digest);
-	return complete(fstatat(looker->fd, path + folder.size, &info, 0) == 0 ? from_stat(&info)
-									       : (struct fact){ 0 },
+	return complete(stat_afresh(looker->fd, path + folder.size, &info) == 0
+				? from_stat(&info)
+				: (struct fact){ 0 },
 			path, with_digest);
 }
 

@@ -117,6 +117,7 @@ static const int allowed[] = {
 	CALL(stat),
 	CALL(lstat),
 	CALL(newfstatat),
+	CALL(statx),
 	CALL(access),
 	CALL(getcwd),
 	CALL(unlink),

@@ -129,6 +129,29 @@ START_TEST(an_edit_that_keeps_size_and_mtime_is_seen_after_the_stamp_was_noted)
 }
 END_TEST
 
+/* bindfs stands for a network's file system, whose client remembers what stat() said. */
+START_TEST(an_edit_on_a_file_server_is_seen_at_once)
+{
+	put("server/k.cu", value_source);
+	put("server/value.h", "#define VALUE 11\n");
+	put("steps", "trap 'umount client' EXIT\n"
+		     "bindfs -o attr_timeout=600,entry_timeout=600 server client\n"
+		     "for value in 11 22; do\n"
+		     "  for twice in 1 2; do\n"
+		     "    jitctl compile client/k.cu --arch sm_90 -o k.ptx\n"
+		     "    jitd-nvcc -ptx client/k.cu -o nvcc.ptx\n"
+		     "    grep \", $value;\" k.ptx\n"
+		     "    grep \", $value;\" nvcc.ptx\n"
+		     "  done\n"
+		     "  echo '#define VALUE 22' >server/value.h\n"
+		     "done\n");
+	let_stamps_settle();
+	daemon_start("");
+	assert_exit(run("mkdir client; unshare -m sh -e steps"), 0);
+	ck_assert_int_eq(daemon_stat("hits"), 4);
+}
+END_TEST
+
 static const struct {
 	const char *header, *body, *flags;
 	bool moves;
@@ -418,6 +441,9 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, a_change_of_the_toolkit_is_seen);
 	tcase_add_test(tests, warm_headers_stay_bounded_and_survive_damage);
 	tcase_add_test(tests, a_depfile_makes_make_rebuild_just_when_it_should);
+	if (access("/dev/fuse", R_OK | W_OK) == 0 &&
+	    run_directly((const char *[]){ "/usr/bin/unshare", "-m", "true", NULL }) == 0)
+		tcase_add_test(tests, an_edit_on_a_file_server_is_seen_at_once);
 	if (geteuid() == 0)
 		tcase_add_test(tests, another_users_manifest_is_asked_in_order);
 	return NULL;
