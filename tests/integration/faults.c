@@ -230,6 +230,9 @@ START_TEST(each_failing_operation_gives_the_right_answer_or_an_error)
 
 		if (status == JITD_OK)
 			compile(client, number);
+		/* The store writes after the reply, and a status waits for that. */
+		if (!_i)
+			daemon_status();
 		met = faults->met;
 		faults->kind = FAULT_NONE;
 		ck_assert(_i || status == JITD_OK);
