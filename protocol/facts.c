@@ -2,95 +2,34 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "protocol/io.h"
 #include "protocol/places.h"
 #include "protocol/span.h"
 
-/* Some file systems keep times in steps of two seconds, within which a second change is unseen. */
-enum {
-	SETTLED_SECONDS = 2
-};
-
 /* No request may hold more, so nothing larger can be in a manifest. */
 #define LARGEST_FILE ((size_t)2 << 30)
 
-static uint64_t nanoseconds(struct timespec time)
+static struct fact look_in(int folder, const char *name, const char *path)
 {
-	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
+	struct stamp stamp = { 0 };
+	const mode_t mode = stamp_take_lasting(folder, name, path, &stamp);
 
-struct stamp stamp_of(const struct stat *info)
-{
-	return (struct stamp){ info->st_dev, info->st_ino, (uint64_t)info->st_size,
-			       nanoseconds(info->st_mtim), nanoseconds(info->st_ctim) };
-}
-
-/*
- * NFS and FUSE answer a plain stat() from memory, for up to a minute, while a compiler that opens
- * the file gets the server's. This asks the server, and costs nothing more on a local disk.
- */
-static int stat_afresh(int folder, const char *path, struct stat *out)
-{
-	struct statx info;
-
-	if (statx(folder, path, AT_STATX_FORCE_SYNC | AT_NO_AUTOMOUNT, STATX_BASIC_STATS, &info) <
-	    0)
-		return -1;
-	out->st_mode = info.stx_mode;
-	out->st_dev = makedev(info.stx_dev_major, info.stx_dev_minor);
-	out->st_ino = info.stx_ino;
-	out->st_size = (off_t)info.stx_size;
-	out->st_mtim = (struct timespec){ info.stx_mtime.tv_sec, info.stx_mtime.tv_nsec };
-	out->st_ctim = (struct timespec){ info.stx_ctime.tv_sec, info.stx_ctime.tv_nsec };
-	return 0;
-}
-
-bool stamp_take(const char *path, struct stamp *out)
-{
-	struct stat info;
-
-	if (stat_afresh(AT_FDCWD, path, &info) < 0)
-		return false;
-	*out = stamp_of(&info);
-	return true;
-}
-
-bool stamp_holds(const char *path, const struct stamp *stamp)
-{
-	struct stamp now;
-
-	return stamp_take(path, &now) && stamps_equal(&now, stamp);
-}
-
-static struct fact from_stat(const struct stat *info)
-{
-	struct fact fact = { .kind = S_ISREG(info->st_mode)   ? FACT_FILE
-				     : S_ISDIR(info->st_mode) ? FACT_FOLDER
-							      : FACT_NOTHING,
-			     .stamp = stamp_of(info) };
-
-	if (info->st_ctim.tv_sec + SETTLED_SECONDS >= time(NULL))
-		fact.stamp.ctime = 0;
-	return fact;
+	return (struct fact){ .kind = S_ISREG(mode)   ? FACT_FILE
+				      : S_ISDIR(mode) ? FACT_FOLDER
+						      : FACT_NOTHING,
+			      .stamp = stamp };
 }
 
 struct fact fact_look(const char *path)
 {
-	struct stat info;
-
-	return stat_afresh(AT_FDCWD, path, &info) == 0 ? from_stat(&info) : (struct fact){ 0 };
+	return look_in(AT_FDCWD, path, path);
 }
 
 /* Negative, with errno set, unless the path is a file. */
 static int open_file(const char *path, struct fact *out)
 {
-	struct stat info;
-
 	/* Merely opening a device or a pipe can have effects. */
 	*out = fact_look(path);
 	errno = ENOENT;
@@ -99,7 +38,7 @@ static int open_file(const char *path, struct fact *out)
 
 	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
-	*out = fd >= 0 && fstat(fd, &info) == 0 ? from_stat(&info) : (struct fact){ 0 };
+	*out = fd >= 0 ? look_in(fd, "", path) : (struct fact){ 0 };
 	if (fd >= 0 && out->kind != FACT_FILE) {
 		close(fd);
 		return -1;
@@ -169,7 +108,6 @@ void looker_fini(struct looker *looker)
 struct fact looker_fact_of(struct looker *looker, const char *path, bool with_digest)
 {
 	const struct bytes folder = path_folder(path);
-	struct stat info;
 
 	if (folder.size != looker->size ||
 	    memcmp(folder.data, looker->folder.text, folder.size) != 0) {
@@ -183,10 +121,7 @@ struct fact looker_fact_of(struct looker *looker, const char *path, bool with_di
 	}
 	if (!looker->is_open || !path[folder.size])
 		return fact_of(path, with_digest);
-	return complete(stat_afresh(looker->fd, path + folder.size, &info) == 0
-				? from_stat(&info)
-				: (struct fact){ 0 },
-			path, with_digest);
+	return complete(look_in(looker->fd, path + folder.size, path), path, with_digest);
 }
 
 size_t fact_missing_folder(const char *path)

@@ -4,15 +4,9 @@
  */
 #pragma once
 
-#include <sys/stat.h>
-
 #include "protocol/digest.h"
 #include "protocol/places.h"
-
-/* Changes whenever the file does. `ctime` is 0 while the file is too new for that to be sure. */
-struct stamp {
-	uint64_t device, inode, size, mtime, ctime;
-};
+#include "protocol/stamp.h"
 
 struct fact {
 	enum {
@@ -51,13 +45,3 @@ size_t fact_missing_folder(const char *path);
 /* As JSON: null, "folder", or "DEVICE:INODE:SIZE:MTIME:CTIME" and perhaps ":SHA256". */
 void fact_write(const struct fact *fact, struct text *out);
 bool fact_parse(struct bytes json, struct fact *out);
-
-/* Whether a path still has the file that it had when `stamp` was taken. */
-bool stamp_take(const char *path, struct stamp *out);
-bool stamp_holds(const char *path, const struct stamp *stamp);
-struct stamp stamp_of(const struct stat *info);
-
-static inline bool stamps_equal(const struct stamp *a, const struct stamp *b)
-{
-	return memcmp(a, b, sizeof(*a)) == 0;
-}

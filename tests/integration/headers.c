@@ -129,25 +129,37 @@ START_TEST(an_edit_that_keeps_size_and_mtime_is_seen_after_the_stamp_was_noted)
 }
 END_TEST
 
-/* bindfs stands for a network's file system, whose client remembers what stat() said. */
-START_TEST(an_edit_on_a_file_server_is_seen_at_once)
+/*
+ * bindfs stands for a network's file system, whose client remembers what stat() said, and for two
+ * images with the same times, inodes and sizes.
+ */
+START_TEST(an_edit_that_stat_does_not_show_is_seen)
 {
+	static const char *const ways[][2] = {
+		{ "-o attr_timeout=600,entry_timeout=600", "" },
+		{ "--ctime-from-mtime", "touch -d @1 server/*; umount client; attach" },
+	};
+
 	put("server/k.cu", value_source);
 	put("server/value.h", "#define VALUE 11\n");
-	put("steps", "trap 'umount client' EXIT\n"
-		     "bindfs -o attr_timeout=600,entry_timeout=600 server client\n"
-		     "for value in 11 22; do\n"
-		     "  for twice in 1 2; do\n"
-		     "    jitctl compile client/k.cu --arch sm_90 -o k.ptx\n"
-		     "    jitd-nvcc -ptx client/k.cu -o nvcc.ptx\n"
-		     "    grep \", $value;\" k.ptx\n"
-		     "    grep \", $value;\" nvcc.ptx\n"
-		     "  done\n"
-		     "  echo '#define VALUE 22' >server/value.h\n"
-		     "done\n");
+	put("steps", format("trap 'umount client' EXIT\n"
+			    "attach() { bindfs %s server client; }\n"
+			    "attach\n"
+			    "for value in 11 22; do\n"
+			    "  for twice in 1 2; do\n"
+			    "    jitctl compile client/k.cu --arch sm_90 -o k.ptx\n"
+			    "    jitd-nvcc -ptx client/k.cu -o nvcc.ptx\n"
+			    "    grep \", $value;\" k.ptx\n"
+			    "    grep \", $value;\" nvcc.ptx\n"
+			    "  done\n"
+			    "  echo '#define VALUE 22' >server/value.h\n"
+			    "  %s\n"
+			    "done\n",
+			    ways[_i][0], ways[_i][1]));
+	assert_exit(run("mkdir client; touch -d @1 server/*"), 0);
 	let_stamps_settle();
 	daemon_start("");
-	assert_exit(run("mkdir client; unshare -m sh -e steps"), 0);
+	assert_exit(run("unshare -m sh -e steps"), 0);
 	ck_assert_int_eq(daemon_stat("hits"), 4);
 }
 END_TEST
@@ -443,7 +455,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, a_depfile_makes_make_rebuild_just_when_it_should);
 	if (access("/dev/fuse", R_OK | W_OK) == 0 &&
 	    run_directly((const char *[]){ "/usr/bin/unshare", "-m", "true", NULL }) == 0)
-		tcase_add_test(tests, an_edit_on_a_file_server_is_seen_at_once);
+		tcase_add_loop_test(tests, an_edit_that_stat_does_not_show_is_seen, 0, 2);
 	if (geteuid() == 0)
 		tcase_add_test(tests, another_users_manifest_is_asked_in_order);
 	return NULL;
