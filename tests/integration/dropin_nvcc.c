@@ -394,6 +394,32 @@ START_TEST(code_for_this_processor_depends_on_it)
 }
 END_TEST
 
+START_TEST(line_information_has_the_working_folder_as_it_was_entered)
+{
+	daemon_start("");
+	put("true/k.cu", kernel);
+	compare("cd true; $NVCC -ptx k.cu -lineinfo; cat k.ptx");
+	compare("ln -sfn true link; cd link; $NVCC -ptx k.cu -lineinfo; cat k.ptx");
+}
+END_TEST
+
+/* The host's assembler makes a new file, and NVIDIA's tools write into the old one. */
+START_TEST(a_hit_treats_an_old_output_and_its_links_as_nvcc_does)
+{
+	static const char *const olds[] = { "ln other out", "ln -s other out",
+					    "cp other out; chmod 600 out" };
+	const char *call = format("$NVCC %s k.cu -o out", _i ? "-c" : "-cubin");
+
+	daemon_start("");
+	put("k.cu", kernel);
+	compare(call);
+	for (size_t i = 0; i < COUNT(olds); i++)
+		ck_assert(compare_and_hit(format("rm -f out other; echo old >other; %s; %s; grep "
+						 "-c ^old other; stat -c '%%A %%h' out",
+						 olds[i], call)));
+}
+END_TEST
+
 START_TEST(the_assemblers_debug_information_has_the_working_folder)
 {
 	daemon_start("");
@@ -567,6 +593,8 @@ const char *add_tests(TCase *tests)
 	tcase_add_loop_test(tests, a_swapped_link_to_system_headers_is_seen, 0, 2);
 	tcase_add_loop_test(tests, a_swapped_link_to_the_same_file_is_seen, 0, 2);
 	tcase_add_test(tests, code_for_this_processor_depends_on_it);
+	tcase_add_test(tests, line_information_has_the_working_folder_as_it_was_entered);
+	tcase_add_loop_test(tests, a_hit_treats_an_old_output_and_its_links_as_nvcc_does, 0, 2);
 	tcase_add_test(tests, the_assemblers_debug_information_has_the_working_folder);
 	tcase_add_test(tests, a_hit_checks_every_file_that_the_tools_open);
 	tcase_add_test(tests, the_next_daemon_does_not_hash_the_compilers_again);

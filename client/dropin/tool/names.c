@@ -195,6 +195,23 @@ static struct fact look_at_environment(void)
 	return fact;
 }
 
+/* Some compilers take the true path, and others that of $PWD. */
+static struct fact look_at_working_folder(void)
+{
+	char *logical = get_current_dir_name();
+	struct text both = { 0 };
+	struct path physical;
+
+	if (logical && getcwd(physical.text, PATH_MAX))
+		text_format(&both, "%s\n%s", logical, physical.text);
+
+	const struct fact fact = fact_about(both.data);
+
+	text_fini(&both);
+	free(logical);
+	return fact;
+}
+
 /* Its maker, model, name and features, without the number of the core that answers. */
 static struct fact look_at_processor(void)
 {
@@ -254,11 +271,11 @@ struct fact names_look(void *folders, struct looker *looker, const char *name, b
 					  ? found.text
 					  : NULL);
 	case '#':
-		return fact_about(
-			name[1] == '.'
-				? getcwd(found.text, PATH_MAX)
-				: folders_prefix(folders, (unsigned)strtoul(name + 1, NULL, 10))
-					  .data);
+		return name[1] == '.'
+			       ? look_at_working_folder()
+			       : fact_about(folders_prefix(folders,
+							   (unsigned)strtoul(name + 1, NULL, 10))
+						    .data);
 	case '*':
 		return look_at_listing(path_of(folders, name + 1, &room));
 	case '%':

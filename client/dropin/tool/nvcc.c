@@ -229,6 +229,7 @@ static int read_call(struct tool_call *call, struct obstacle *obstacle)
 				"it does not compile one source for a named target");
 	if (!call->output)
 		call->output = with_extension(path_base(call->source), reading.extension, &output);
+	call->unlinks_output = strcmp(reading.extension, "o") == 0;
 	call->names_depfile = reading.makes_depfile && call->depfile;
 	call->names_target = reading.target;
 	if (!reading.makes_depfile)

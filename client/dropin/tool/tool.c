@@ -62,6 +62,9 @@ static bool replay(const struct tool_call *call, const struct jitd_result *resul
 			names_exchange(&call->folders, stored, false, i == 0, &texts[i]);
 		ok &= !texts[i].failed;
 	}
+	/* The host's assembler keeps only an empty one. */
+	if (ok && call->unlinks_output && fact_look(call->output).stamp.size)
+		unlink(call->output);
 	ok = ok && (!call->depfile || io_write_file(call->depfile, text_bytes(&texts[0]))) &&
 	     io_write_file(call->output, output);
 	for (size_t i = 0; i < COUNT(names); i++) {

@@ -18,9 +18,11 @@ struct tool_call {
 	/* What `read` finds. */
 	const char *source, *output, *depfile; /* the last may be NULL */
 	bool names_depfile, names_target;      /* with -MF and -MT */
-	struct text words;                     /* owns the three paths if the arguments do not */
-	struct folders folders;                /* the places that may move; not yet settled */
-	struct text fixed; /* the words that are in the key as they are, each with a NUL */
+	bool unlinks_output; /* the tool makes a new file, and leaves other names of the old alone
+			      */
+	struct text words;   /* owns the three paths if the arguments do not */
+	struct folders folders; /* the places that may move; not yet settled */
+	struct text fixed;      /* the words that are in the key as they are, each with a NUL */
 	struct digest source_digest;
 
 	struct traced traced;
