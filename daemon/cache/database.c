@@ -302,7 +302,6 @@ void database_put(struct database *database, const struct digest *key, struct by
 
 	/* An entry that would push out all others, and then itself, is not stored. */
 	if (packed && packed->size < database->max_size / 2 && begin(database)) {
-
 		database->grown = true;
 		if (run(database, DELETE, digest_bytes(key), NULL) &&
 		    run(database, INSERT, digest_bytes(key), NULL))

@@ -95,7 +95,6 @@ static void on_rest_timer(uv_timer_t *timer)
 	bool watching = false;
 
 	for (struct tool *tool = tools; tool; tool = tool->next) {
-
 		if (tool->stays || !tool->parent)
 			continue;
 		if (tool->parent->ready && !workers_exist(tool) &&
