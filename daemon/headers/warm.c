@@ -30,6 +30,7 @@ struct warm {
 	struct digest key;
 	uid_t user;
 	uint64_t serial, created_at;
+	uint64_t readied; /* its place among those that became ready */
 	bool used;
 	struct run run; /* has the entry in the end */
 	struct answers *answers;
@@ -39,6 +40,7 @@ struct warm {
 
 static struct warm *sets; /* the least recently used first */
 static struct path folder;
+static uint64_t readied;
 
 static uint64_t max_size(void)
 {
@@ -159,6 +161,7 @@ enum progress warm_choose(struct warm_choice *choice, struct check *check, struc
 		if (!choice->entry.blob) {
 			const struct warm *warm = next_candidate(choice);
 
+			choice->readied = choice->serial ? choice->readied : readied;
 			if (!warm)
 				return DONE;
 			choice->serial = warm->serial;
@@ -224,8 +227,9 @@ static struct warm *add(const struct digest *key, uid_t user)
 	return warm;
 }
 
-bool warm_is_due(const struct digest *key, uid_t user)
+bool warm_is_due(const struct warm_choice *choice, uid_t user)
 {
+	const struct digest *key = &choice->key;
 	struct warm *seen = NULL;
 	size_t making = 0;
 	size_t unused = 0;
@@ -234,8 +238,10 @@ bool warm_is_due(const struct digest *key, uid_t user)
 	DL_FOREACH(sets, warm) {
 		const bool recent = loop_now() - warm->created_at < RECENT_MS;
 
+		/* One that was not ready for this request will probably serve the next. */
 		if (digest_equal(&warm->key, key) &&
-		    (warm->state == MAKING || (warm->state == IMPOSSIBLE && recent)))
+		    (warm->state == MAKING || warm->readied > choice->readied ||
+		     (warm->state == IMPOSSIBLE && recent)))
 			return false;
 		if (digest_equal(&warm->key, key) && warm->state == SEEN_ONCE)
 			seen = warm;
@@ -244,8 +250,7 @@ bool warm_is_due(const struct digest *key, uid_t user)
 	}
 	if (max_size() < SMALLEST_SIZE || making >= MAX_MAKING)
 		return false;
-	/* In a sweep of -D values each set would be used by nobody, so then a key must come twice.
-	 */
+	/* In a sweep of -D values nobody would use a set, so then a key must come twice. */
 	if (seen)
 		drop(seen);
 	else if (unused >= MAX_UNUSED)
@@ -266,6 +271,7 @@ static void advance(struct task *task)
 	} else if (run->done && run->entry.ok && stamp_take(path.text, &warm->stamp) &&
 		   warm->stamp.size <= max_size()) {
 		warm->state = READY;
+		warm->readied = ++readied;
 		work_fini(&run->work);
 		answers_free(warm->answers);
 		warm->answers = NULL;

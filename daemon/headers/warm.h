@@ -11,7 +11,8 @@
 /* A request's search for warm headers. Starts as { .key = KEY }. */
 struct warm_choice {
 	struct digest key;
-	uint64_t serial; /* of the candidate; at first 0 */
+	uint64_t serial;  /* of the candidate; at first 0 */
+	uint64_t readied; /* how many sets had become ready when it began */
 	struct entry entry;
 	bool chosen;
 };
@@ -31,8 +32,8 @@ void warm_add_to_work(const struct warm_choice *choice, struct work *work);
 /* The chosen ones did not work. */
 void warm_discard(const struct warm_choice *choice);
 
-/* Whether to make some for this key now. */
-bool warm_is_due(const struct digest *key, uid_t user);
+/* Whether to make some now, for a request that has found none. */
+bool warm_is_due(const struct warm_choice *choice, uid_t user);
 
 /* Makes them. Takes over the work, whose source is the prefix, and the client's answers. */
 void warm_make(const struct digest *key, struct work *work, struct answers *answers);

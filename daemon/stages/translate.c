@@ -133,7 +133,7 @@ static void take_remark(struct translate *translate)
 static void make_warm_headers(struct translate *translate)
 {
 	if (!translate->was_slow || !translate->prefix->size ||
-	    !warm_is_due(&translate->warm.key, translate->user))
+	    !warm_is_due(&translate->warm, translate->user))
 		return;
 
 	struct work work = cuda_work(&translate->input, translate->prefix, NULL, translate->user);

@@ -356,6 +356,8 @@ void files_begin(const struct files_setup *setup)
 	trouble = (struct files_trouble){ 0 };
 	find_folder(bytes_of("."), true);
 	find_folder(path_folder(job.name), true);
+	/* NVRTC compares the two sources' folders if their base names are the same. */
+	find_folder(path_folder(job.warm_name), true);
 	manifest_open(job.warm_manifest, &warm);
 	for (struct manifest_item item; manifest_next(&warm.items, &item);)
 		add(folders_prefix(job.folders, item.base), &item);

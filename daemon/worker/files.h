@@ -32,6 +32,7 @@ struct files_setup {
 	bool adds_working_folder;   /* NVRTC puts it before each relative path */
 	bool is_exact;              /* NVRTC gets each file as it is */
 	const char *warm_path;      /* the one real file that NVRTC may open; may be NULL */
+	const char *warm_name;      /* of the source that it was made from; may be empty */
 	struct bytes warm_manifest; /* what that file was made from; may be empty */
 };
 

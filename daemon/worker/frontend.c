@@ -97,6 +97,7 @@ static int try_once(const struct program *program, struct attempt *attempt, stru
 					   .is_exact = program->is_exact,
 					   .adds_working_folder = toolkit.adds_working_folder,
 					   .warm_path = program->warm_path,
+					   .warm_name = json_text(program->warm_notes, "name"),
 					   .warm_manifest = program->warm_manifest });
 
 	int result = nvrtc_translate(program, &attempt->translation, err);
@@ -192,6 +193,7 @@ static int make_warm_headers(struct program *program, struct attempt *attempt,
 		      !attempt->reach.includes.macros.failed;
 	text_add_bytes(&outcome->parts[PART_OUTPUT], text_bytes(&attempt->reach.includes.macros));
 	reach_write_notes(&attempt->reach, &outcome->parts[PART_FIELDS]);
+	text_add_string_member(&outcome->parts[PART_FIELDS], "name", program->name);
 	files_write_manifest(attempt->reach.pinned, &outcome->parts[PART_MANIFEST]);
 	return 0;
 }

@@ -144,7 +144,7 @@ START_TEST(new_folders_hit_and_share_warm_headers)
 		"-arch=sm_90 -I" NVRTC_HEADERS " -I" NVRTC_HEADERS "/cccl --pch";
 
 	begin("");
-	for (int i = 0; i < 3; i++) {
+	for (int i = 0; i < 4; i++) {
 		const char *path = format("%s/folder%d/k.cu", getenv("HOME"), i);
 
 		write_file(path, bytes_of(format("%s__device__ int salt = %d;\n",
@@ -153,7 +153,7 @@ START_TEST(new_folders_hit_and_share_warm_headers)
 			    0);
 		await_warm_headers();
 	}
-	ck_assert_int_eq(daemon_stat("hits"), 1);
+	ck_assert_int_eq(daemon_stat("hits"), 2);
 	ck_assert_int_eq(daemon_stat("warm_uses"), 1);
 	assert_exit(run("nvrtc-linked folder2/k.cu theirs %s", flags), 0);
 	ck_assert_str_eq(machine_code("ours.cubin"), machine_code("theirs.cubin"));

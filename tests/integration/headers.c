@@ -422,6 +422,38 @@ START_TEST(warm_headers_stay_bounded_and_survive_damage)
 }
 END_TEST
 
+START_TEST(a_compile_that_began_before_a_set_was_ready_makes_no_second)
+{
+	struct caller late;
+
+	daemon_start("--set jobs.workers=2");
+	put("a/value.h", format("%s#define VALUE 11\n", padding()));
+	put("a/k.cu", format("%s//", value_source));
+	call(&late, "a", value_source);
+	ck_assert(hear_question(&late));
+	jitctl(0, "compile a/k.cu --arch sm_90 -o k.ptx");
+	await_warm_headers();
+	answer(&late);
+	assert_has(finish(&late), ", 11;");
+	await_warm_headers();
+	ck_assert_int_eq(daemon_stat("warm_builds"), 1);
+}
+END_TEST
+
+START_TEST(a_result_from_warm_headers_moves_like_any_other)
+{
+	daemon_start("");
+	put("fixed/value.h", format("%s#define VALUE 11\n", padding()));
+	for (int i = 0; i < 3; i++) {
+		put(format("%d/k.cu", i), format("%s//%d", value_source, i > 0));
+		jitctl(0, "compile ~/%d/k.cu -I ~/fixed --arch sm_90 -o k.ptx", i);
+		await_warm_headers();
+	}
+	ck_assert_int_eq(daemon_stat("warm_uses"), 1);
+	ck_assert_int_eq(daemon_stat("hits"), 1);
+}
+END_TEST
+
 START_TEST(a_depfile_makes_make_rebuild_just_when_it_should)
 {
 	daemon_start("--set limits.request=1M");
@@ -452,6 +484,8 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, the_daemon_opens_no_path_that_a_request_names);
 	tcase_add_test(tests, a_change_of_the_toolkit_is_seen);
 	tcase_add_test(tests, warm_headers_stay_bounded_and_survive_damage);
+	tcase_add_test(tests, a_compile_that_began_before_a_set_was_ready_makes_no_second);
+	tcase_add_test(tests, a_result_from_warm_headers_moves_like_any_other);
 	tcase_add_test(tests, a_depfile_makes_make_rebuild_just_when_it_should);
 	if (access("/dev/fuse", R_OK | W_OK) == 0 &&
 	    run_directly((const char *[]){ "/usr/bin/unshare", "-m", "true", NULL }) == 0)
