@@ -58,6 +58,18 @@ bool bytes_split(struct bytes *rest, char separator, struct bytes *part)
 	return true;
 }
 
+bool bytes_split_last_word(struct bytes *rest, struct bytes *word)
+{
+	if (!rest->size)
+		return false;
+
+	const char *before = memrchr(rest->data, '\0', rest->size - 1);
+
+	*word = bytes_between(before ? before + 1 : rest->data, rest->data + rest->size - 1);
+	rest->size -= word->size + 1;
+	return true;
+}
+
 struct blob *blob_new(size_t size)
 {
 	struct blob *blob = size < PTRDIFF_MAX / 2 ? malloc(sizeof(*blob) + size + 1) : NULL;

@@ -53,6 +53,8 @@ struct bytes bytes_without_bom(struct bytes bytes);
 
 /* Cuts the part before the next `separator` off `rest`. False when nothing is left. */
 bool bytes_split(struct bytes *rest, char separator, struct bytes *part);
+/* The same from the end, for a list of words that each end with a NUL. */
+bool bytes_split_last_word(struct bytes *rest, struct bytes *word);
 
 /* Immutable once shared. A NUL follows the data, which is aligned for any type. */
 struct blob {

@@ -42,7 +42,7 @@ static bool is_relative_name(struct bytes text)
 	return (skip(&text, "\"") || skip(&text, "<")) && !bytes_start_with(text, "/");
 }
 
-/* Only in a string or a header's name does a comment not start, or a parameter stay as it is. */
+/* In a string or a header's name, what looks like a comment or a parameter is neither. */
 static bool has_literal(struct bytes text)
 {
 	return memchr(text.data, '"', text.size) || memchr(text.data, '\'', text.size) ||
@@ -54,15 +54,14 @@ static void add_words(struct includes *includes, struct bytes text, struct bytes
 {
 	const bool is_all = has_literal(text);
 
-	while (text.size && (is_all || !bytes_start_with(text, "//"))) {
-		const struct bytes word = word_at(text);
-		const char *end = !is_all && skip(&text, "/*") ? bytes_find(text, "*/") : NULL;
-
+	for (struct bytes word; text.size; text = bytes_after(text, word.size ? word.size : 1)) {
+		if (!is_all)
+			skip_comments(&text);
+		if (!text.size || (!is_all && (skip(&text, "//") || skip(&text, "/*"))))
+			return;
+		word = word_at(text);
 		if (word.size && (is_all || !word_find(parameters, parameters.data, word)))
 			words_add(&includes->words, word);
-		text = bytes_after(text, end         ? (size_t)(end + 2 - text.data)
-					 : word.size ? word.size
-						     : text.size > 0);
 	}
 }
 
@@ -186,16 +185,6 @@ void includes_read(struct includes *includes, struct bytes text)
 	}
 }
 
-/* Cuts the last of a list of words off it. */
-static struct bytes take_last(struct bytes *list)
-{
-	const char *end = list->data + list->size - 1;
-	const char *before = memrchr(list->data, '\0', list->size - 1);
-
-	list->size = before ? (size_t)(before + 1 - list->data) : 0;
-	return bytes_between(list->data + list->size, end);
-}
-
 /* Adds the words of each macro that can be named. False if that takes too long. */
 static bool follow_macros(struct includes *includes)
 {
@@ -209,9 +198,7 @@ static bool follow_macros(struct includes *includes)
 		is_done = true;
 		text_truncate(left, 0);
 		/* Backwards, since a macro mostly uses earlier ones. */
-		while (rest.size) {
-			const struct bytes macro = take_last(&rest);
-
+		for (struct bytes macro; bytes_split_last_word(&rest, &macro);) {
 			if (words_spell(&includes->words, word_at(macro))) {
 				add_macro(includes, macro);
 				is_done = false;

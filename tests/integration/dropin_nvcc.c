@@ -387,6 +387,9 @@ START_TEST(code_for_this_processor_depends_on_it)
 	ck_assert_str_eq(run("%s", files).out, "0\n");
 	assert_exit(run(line, "head", "native"), 0);
 	ck_assert_str_eq(run("%s", files).out, "1\n");
+	put("flags", "-march=native");
+	assert_exit(run("jitd-nvcc -c k.cu -Xcompiler @flags"), 0);
+	ck_assert_str_eq(run("%s", files).out, "2\n");
 
 	/* Another core is the same kind of processor. */
 	assert_exit(run(line, "tail", "native"), 0);

@@ -362,6 +362,13 @@ static int take_path(struct evidence *evidence, const struct trace *trace,
 	return 0;
 }
 
+/* gcc hands on a native processor's cache sizes, which also shows a flag from a response file. */
+static bool asks_the_processor(const char *argument)
+{
+	return (bytes_start_with(bytes_of(argument), "-m") && strstr(argument, "=native")) ||
+	       strstr(argument, "l1-cache-size=");
+}
+
 static int take(struct evidence *evidence, const struct trace *trace,
 		const struct trace_event *event, struct obstacle *obstacle)
 {
@@ -370,8 +377,7 @@ static int take(struct evidence *evidence, const struct trace *trace,
 		take_variable(evidence, bytes_of(event->text));
 		return 0;
 	case TRACE_ARGUMENT:
-		/* With -march=native or -mtune=native, a compiler asks the processor itself. */
-		if (bytes_start_with(bytes_of(event->text), "-m") && strstr(event->text, "=native"))
+		if (asks_the_processor(event->text))
 			evidence_add(evidence, "^");
 		take_shell_text(evidence, bytes_of(event->text));
 		return 0;

@@ -105,7 +105,7 @@ static pins search_intermediates(const struct tool_call *call)
 	return found;
 }
 
-/* The bases that a text of the user's spells out. The two names give the path of their caller. */
+/* The bases that a text of the user's spells out; all, if it may take its caller's path. */
 static pins search_text(const struct folders *folders, const char *path, struct bytes text)
 {
 	if ((*path == '/' && folders_base_of(folders, bytes_of(path)) == BASE_NONE) ||

@@ -141,13 +141,9 @@ static void remove_old(const char *root, struct bytes list)
 {
 	struct path path;
 
-	while (list.size) {
-		const char *before = memrchr(list.data, 0, list.size - 1);
-
-		list.size = before ? (size_t)(before + 1 - list.data) : 0;
-		if (place_in(root, list.data + list.size, &path))
+	for (struct bytes name; bytes_split_last_word(&list, &name);)
+		if (place_in(root, name.data, &path))
 			remove(path.text);
-	}
 }
 
 /* Returns the name that failed, or NULL. All is written before anything in `root` changes. */
