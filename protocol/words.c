@@ -3,13 +3,13 @@
 #include <stdlib.h>
 
 enum {
-	LONGEST = 255 /* a file's name */
-};
-
-struct letter {
-	char character;
-	bool ends_word;
-	uint32_t child, sibling; /* 0 for none */
+	LONGEST = 255, /* a file's name */
+	SLOT_BITS = 18,
+	SLOTS = 1 << SLOT_BITS,
+	/* The low bits of a slot. The others are part of the hash, whose collisions err to "may".
+	 */
+	IS_USED = 1,
+	IS_WHOLE = 2,
 };
 
 struct bytes word_at(struct bytes text)
@@ -41,43 +41,39 @@ static bool next_word(struct bytes *rest, struct bytes *word)
 	return word->size;
 }
 
-static uint32_t find_child(const struct words *words, uint32_t parent, char character)
+static uint64_t hash_on(uint64_t hash, char character)
 {
-	uint32_t at = words->count ? words->letters[parent].child : 0;
-
-	while (at && words->letters[at].character != character)
-		at = words->letters[at].sibling;
-	return at;
+	return (hash ^ hash >> 32 ^ (unsigned char)character) * 0x9E3779B97F4A7C15;
 }
 
-static bool append(struct words *words, struct letter letter)
+static uint32_t tag_of(uint64_t hash)
 {
-	struct letter *grown = array_grow(words->letters, words->count, sizeof(*grown));
+	return (uint32_t)(hash >> 12) | IS_USED | IS_WHOLE;
+}
 
-	words->failed |= !grown;
-	if (grown)
-		(words->letters = grown)[words->count++] = letter;
-	return grown;
+/* The slot that has the hash, or the empty one that would. */
+static uint32_t *find_slot(const struct words *words, uint64_t hash)
+{
+	size_t at = hash >> (64 - SLOT_BITS);
+
+	while (words->starts[at] && (words->starts[at] | IS_WHOLE) != tag_of(hash))
+		at = (at + 1) % SLOTS;
+	return &words->starts[at];
 }
 
 void words_add(struct words *words, struct bytes word)
 {
-	uint32_t at = 0;
+	uint64_t hash = 0;
 
-	if (word.size > LONGEST || (!words->count && !append(words, (struct letter){ 0 })))
-		return;
-	for (size_t i = 0; i < word.size; i++) {
-		uint32_t child = find_child(words, at, word.data[i]);
+	if (!words->starts)
+		words->starts = calloc(SLOTS, sizeof(*words->starts));
+	words->failed |= !words->starts || words->count > SLOTS / 2;
+	for (size_t i = 0; i < word.size && word.size <= LONGEST && !words->failed; i++) {
+		uint32_t *slot = find_slot(words, hash = hash_on(hash, word.data[i]));
 
-		if (!child) {
-			if (!append(words, (struct letter){ word.data[i],
-							    .sibling = words->letters[at].child }))
-				return;
-			child = words->letters[at].child = (uint32_t)words->count - 1;
-		}
-		at = child;
+		words->count += !*slot;
+		*slot |= tag_of(hash) & ~(i + 1 < word.size ? (uint32_t)IS_WHOLE : 0);
 	}
-	words->letters[at].ends_word = true;
 }
 
 static bool spell_word(const struct words *words, struct bytes word)
@@ -89,19 +85,19 @@ static bool spell_word(const struct words *words, struct bytes word)
 		return true;
 	memset(is_reached, false, word.size + 1);
 	for (size_t start = 0; start <= furthest && start < word.size; start++) {
-		uint32_t at = 0;
+		uint32_t slot = !start || is_reached[start];
+		uint64_t hash = 0;
 
-		for (size_t i = start; i < word.size && (!start || is_reached[start]); i++) {
+		for (size_t i = start; slot && i < word.size; i++) {
 			const bool is_digit =
 				i == start && word.data[i] >= '0' && word.data[i] <= '9';
 
-			at = find_child(words, at, word.data[i]);
-			if (is_digit || (at && words->letters[at].ends_word)) {
+			hash = hash_on(hash, word.data[i]);
+			slot = words->starts ? *find_slot(words, hash) : 0;
+			if (is_digit || slot & IS_WHOLE) {
 				is_reached[i + 1] = true;
 				furthest = i + 1 > furthest ? i + 1 : furthest;
 			}
-			if (!at)
-				break;
 		}
 	}
 	return furthest == word.size;
@@ -117,6 +113,6 @@ bool words_spell(const struct words *words, struct bytes text)
 
 void words_fini(struct words *words)
 {
-	free(words->letters);
+	free(words->starts);
 	*words = (struct words){ 0 };
 }

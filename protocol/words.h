@@ -5,7 +5,7 @@
 
 /* Starts as { 0 }. */
 struct words {
-	struct letter *letters; /* a trie, whose root comes first */
+	uint32_t *starts; /* a hash table of every start of a word */
 	size_t count;
 	bool failed;
 };
