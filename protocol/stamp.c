@@ -66,17 +66,18 @@ static bool may_be_image(const char *path, uint64_t device)
 				      CRAMFS_MAGIC,   OVERLAYFS_SUPER_MAGIC, FUSE_SUPER_MAGIC };
 	static _Atomic uint64_t last_image, last_other;
 	struct statfs info;
+	bool is_image = false;
 
-	if (device == last_image || device == last_other)
-		return device == last_image;
+	if (device == last_image)
+		return true;
+	if (device == last_other)
+		return false;
 	if (statfs(path, &info) < 0)
 		return true;
 	for (size_t i = 0; i < COUNT(kinds); i++)
-		if (info.f_type == kinds[i])
-			last_image = device;
-	if (device != last_image)
-		last_other = device;
-	return device != last_other;
+		is_image |= info.f_type == kinds[i];
+	*(is_image ? &last_image : &last_other) = device;
+	return is_image;
 }
 
 /* A number for this one mounting; where the kernel has none, for this process's sight of it. */
