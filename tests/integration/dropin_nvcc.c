@@ -248,10 +248,12 @@ static void compile_a_copy(const char *call, const char *change)
 
 START_TEST(an_absolute_include_does_not_move_with_the_tree)
 {
-	put("a/k.cu", format("%s%s", absolute_include(_i), use_value));
-	compile_a_copy("CPATH=~/fixed jitd-nvcc", _i < ABSOLUTE_INCLUDES - 1
-							  ? "echo '#define VALUE 22' >a/value.h"
-							  : "rm a/value.h");
+	const char *start = absolute_include(_i);
+
+	put("a/k.cu", format("%s%s", start, use_value));
+	compile_a_copy("CPATH=~/fixed jitd-nvcc", strstr(start, "__has_include")
+							  ? "rm a/value.h"
+							  : "echo '#define VALUE 22' >a/value.h");
 }
 END_TEST
 

@@ -229,7 +229,7 @@ START_TEST(an_absolute_include_does_not_move_with_the_tree)
 	}
 	assert_has(read_file("k.ptx").data, ", 11;");
 	run("cp -r a b; rm a/value.h");
-	if (_i < ABSOLUTE_INCLUDES - 1)
+	if (!strstr(absolute_include(_i), "__has_include"))
 		put("a/value.h", "#define VALUE 22\n");
 	jitctl(0, compile, "b");
 	assert_has(read_file("k.ptx").data, ", 22;");

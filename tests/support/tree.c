@@ -103,6 +103,11 @@ const char *absolute_include(int way)
 				    "#define PATH TEXT(GLUE(%.2s, %s))\n"
 				    "#define ADJACENT TEXT(SAME(%.2s)SAME(%s))\n",
 				    path, path + 2, path, path + 2);
+	const char *rooted =
+		format("#define QUOTE(x) #x\n#define TEXT(x) QUOTE(x)\n#define ROOT %s\n"
+		       "#define PATH TEXT(ROOT/a/value.h)\n",
+		       getenv("HOME"));
+	const char *either = "#define VALUE 11\n#else\n#define VALUE 22\n#endif\n";
 
 	/* Large enough to become warm headers, which are not read again. */
 	put("fixed/macros.h", format("%s%s", padding(), macros));
@@ -113,8 +118,8 @@ const char *absolute_include(int way)
 		format("%s#include /* two\nlines */ ADJACENT\n", macros),
 		format("%s#define CAT(a, b) a##b\n%%:include CAT(PA, TH)\n", macros),
 		"#include <macros.h>\n__device__ int code;\n#include PATH\n",
-		format("%s#define HAS(x) __has_include(x)\n#if HAS(PATH)\n#define VALUE 11\n"
-		       "#else\n#define VALUE 22\n#endif\n",
-		       macros),
+		format("%s#  include PATH\n", rooted),
+		format("%s#if __has_include ( PATH )\n%s", rooted, either),
+		format("%s#define HAS(x) __has_include(x)\n#if HAS(PATH)\n%s", macros, either),
 	}[way];
 }
