@@ -6,8 +6,7 @@ enum {
 	LONGEST = 255, /* a file's name */
 	SLOT_BITS = 18,
 	SLOTS = 1 << SLOT_BITS,
-	/* The low bits of a slot. The others are part of the hash, whose collisions err to "may".
-	 */
+	/* A slot's low bits. The rest are of the hash, whose collisions err to "may". */
 	IS_USED = 1,
 	IS_WHOLE = 2,
 };

@@ -1,5 +1,4 @@
-/* Which folders a source may name by their absolute path, beside what a preprocessor makes of it.
- */
+/* Which folders a source may name by their absolute path, beside a real preprocessor. */
 #include "protocol/includes.h"
 #include "tests/support/test.h"
 

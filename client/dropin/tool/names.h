@@ -3,7 +3,7 @@
  * compares what is answered for them. A name is a PATH, or one of these:
  *
  *   =NAME   a variable, or all            ?NAME   the program of that name on PATH
- *   *PATH   a folder's listing    >PATH   a link's text        !PATH   a folder's true path
+ *   *PATH   a folder's listing    >PATH   a link's text        !PATH   its true path
  *   #N      where a base lies     #.      the working folder   %PATH   a file's mode
  *   ^       the kind of processor
  *   ~PATH//TRUE   whether PATH is the folder /TRUE, whose files are then named only there

@@ -155,8 +155,7 @@ static pins search_sources(const struct tool_call *call, const struct evidence *
 
 void nvcc_find_reach(const struct tool_call *call, struct evidence *evidence, struct reach *reach)
 {
-	nvcc_take_searches(call, evidence);
-	reach->pinned |= evidence->pinned;
+	reach->pinned |= nvcc_take_searches(call, evidence);
 	search_arguments(call, reach);
 	if (reach->pinned != ALL_PINS && call->folders.count)
 		reach->pinned |= search_intermediates(call) | search_sources(call, evidence);

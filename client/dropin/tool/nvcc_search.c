@@ -51,9 +51,10 @@ static bool is_for_libraries(const struct folders *folders, const char *folder)
 	       folders_base_of(folders, bytes_of(folder)) == BASE_NONE;
 }
 
-void nvcc_take_searches(const struct tool_call *call, struct evidence *evidence)
+pins nvcc_take_searches(const struct tool_call *call, struct evidence *evidence)
 {
 	json_t *by_inode = json_object();
+	pins found = 0;
 
 	for (const struct trace_event *event = NULL; (event = traced_next(&call->traced, event));) {
 		if (!may_be_searched(&call->traced, event) ||
@@ -64,7 +65,7 @@ void nvcc_take_searches(const struct tool_call *call, struct evidence *evidence)
 		const char *twin = json_string_value(
 			json_object_getn(by_inode, (const char *)inode, sizeof(inode)));
 
-		evidence->pinned |= bases_below(&call->folders, event->text);
+		found |= bases_below(&call->folders, event->text);
 		/* Of two names for one folder gcc searches only one, so they must stay the same. */
 		if (twin) {
 			evidence_add_true_path(evidence, twin);
@@ -76,4 +77,5 @@ void nvcc_take_searches(const struct tool_call *call, struct evidence *evidence)
 		}
 	}
 	json_decref(by_inode);
+	return found;
 }

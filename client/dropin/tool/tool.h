@@ -18,9 +18,8 @@ struct tool_call {
 	/* What `read` finds. */
 	const char *source, *output, *depfile; /* the last may be NULL */
 	bool names_depfile, names_target;      /* with -MF and -MT */
-	bool unlinks_output; /* the tool makes a new file, and leaves other names of the old alone
-			      */
-	struct text words;   /* owns the three paths if the arguments do not */
+	bool unlinks_output;    /* the tool leaves other names of an old output alone */
+	struct text words;      /* owns the three paths if the arguments do not */
 	struct folders folders; /* the places that may move; not yet settled */
 	struct text fixed;      /* the words that are in the key as they are, each with a NUL */
 	struct digest source_digest;
@@ -68,5 +67,6 @@ bool tool_takes_target(const char *word);
 /* nvcc_reach.c */
 void nvcc_find_reach(const struct tool_call *call, struct evidence *evidence, struct reach *reach);
 
-/* nvcc_search.c */
-void nvcc_take_searches(const struct tool_call *call, struct evidence *evidence);
+/* nvcc_search.c: adds what the searched folders call for, and returns the bases that cannot move.
+ */
+pins nvcc_take_searches(const struct tool_call *call, struct evidence *evidence);
