@@ -13,7 +13,7 @@
 
 #include "config.h"
 #include "daemon/cache/cache.h"
-#include "daemon/headers/warm.h"
+#include "daemon/headers/warm_sets.h"
 #include "daemon/jobs/job.h"
 #include "daemon/jobs/nvrtcs.h"
 #include "daemon/jobs/offers.h"

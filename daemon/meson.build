@@ -1,7 +1,7 @@
 # The formats that the daemon and its tools share.
 formats = declare_dependency(
   dependencies: protocol,
-  link_with: static_library('formats', 'cache/entry.c', 'cache/manifest.c',
+  link_with: static_library('formats', 'cache/entry.c', 'cache/manifest.c', 'headers/prefix.c',
                             dependencies: protocol))
 
 daemon_dependencies = [formats, threads, dependency('libuv', version: '>=1.44'),
@@ -23,8 +23,8 @@ daemon_core = declare_dependency(
     'stages/link.c', 'stages/load.c', 'stages/pack.c', 'stages/plan.c', 'stages/product.c',
     'stages/source.c', 'stages/translate.c',
     'headers/check.c', 'headers/errands.c', 'headers/known.c', 'headers/lookup.c',
-    'headers/prefix.c', 'headers/relay.c', 'headers/results.c', 'headers/twins.c',
-    'headers/warm.c',
+    'headers/relay.c', 'headers/results.c', 'headers/twins.c',
+    'headers/warm.c', 'headers/warm_sets.c', 'headers/warming.c',
     'jobs/crash.c', 'jobs/job.c', 'jobs/nvrtcs.c', 'jobs/offers.c', 'jobs/pool.c', 'jobs/queue.c',
     'jobs/run.c', 'jobs/sharing.c', 'jobs/tool.c', 'jobs/worker.c',
     'farm/address.c', 'farm/farm.c', 'farm/link.c', 'farm/seal.c', 'farm/stream.c',

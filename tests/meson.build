@@ -46,7 +46,8 @@ harness = declare_dependency(
   link_with: static_library('harness', 'support/harness.c', 'support/hosts.c', 'support/raw.c', dependencies: client_core))
 test_frame = declare_dependency(
   dependencies: [harness, check, libelf],
-  link_whole: static_library('frame', 'support/test.c', 'support/tree.c', dependencies: [harness, check, libelf]))
+  link_whole: static_library('frame', 'support/caller.c', 'support/test.c', 'support/tree.c',
+                             dependencies: [harness, check, libelf]))
 
 gpu_frame = declare_dependency(dependencies: driver, sources: 'gpu/gpu.c')
 
@@ -62,6 +63,7 @@ suites = {
   'integration/jobs': [],
   'integration/library': [],
   'integration/headers': [],
+  'integration/warm': [],
   'integration/nvrtc': [],
   'integration/dropin_nvrtc': [],
   'integration/dropin_nvcc': [dropin_core],

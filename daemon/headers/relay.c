@@ -3,6 +3,10 @@
 #include "daemon/log.h"
 #include "daemon/settings.h"
 
+enum {
+	READ_US = 300 /* about how long a client takes to send a header */
+};
+
 struct answers {
 	struct blob *question;
 	struct message *answer;
@@ -58,6 +62,7 @@ static int ask(struct relay *relay, const struct message *question, struct conte
 	text_add_bytes(&members, span_member(question->params, "path"));
 	text_add_number_member(&members, "max_size", settings.limits_request - relay->size);
 	question_ask(&relay->question, context, "file", &members);
+	loop_stay_awake(READ_US);
 	text_fini(&members);
 	return 0;
 }
@@ -73,7 +78,7 @@ int relay_advance(struct relay *relay, struct ticket *ticket, struct context *co
 			if (progress == FAILED || keep_answer(relay, &context->error) < 0)
 				return -1;
 		}
-		if (!(question = ticket_question(ticket)))
+		if (!(question = ticket_question(ticket)) || !bytes_are(question->method, "file"))
 			return 0;
 
 		const struct message *answer = answers_find(relay->answers, question);

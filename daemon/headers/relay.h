@@ -19,6 +19,7 @@ struct relay {
 	size_t size; /* of the request so far */
 };
 
-/* Never waits: the ticket's state says whether there is more to come. */
+/* Never waits: the ticket's state says whether there is more to come. Leaves other questions open.
+ */
 int relay_advance(struct relay *relay, struct ticket *ticket, struct context *context);
 void relay_fini(struct relay *relay);

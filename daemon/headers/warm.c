@@ -1,170 +1,88 @@
 #include "daemon/headers/warm.h"
 
-#include <unistd.h>
 #include <utlist.h>
 
-#include "daemon/counters.h"
-#include "daemon/jobs/pool.h"
-#include "daemon/log.h"
-#include "daemon/settings.h"
-#include "protocol/facts.h"
-#include "protocol/io.h"
-#include "protocol/places.h"
-
 enum {
-	MAX_SETS = 256,
-	MAX_MAKING = 8,
-	SMALLEST_SIZE = 8 << 20, /* what NVRTC's own declarations take */
-	MAX_UNUSED = 3,
-	RECENT_MS = 60 * 1000,
+	RETHINK_MS = 20
 };
 
-struct warm {
-	struct task task;
-	enum {
-		SEEN_ONCE,
-		MAKING,
-		READY,
-		IMPOSSIBLE
-	} state;
-	struct digest key;
-	uid_t user;
-	uint64_t serial, created_at;
-	uint64_t readied; /* its place among those that became ready */
-	bool used;
-	struct run run; /* has the entry in the end */
-	struct answers *answers;
-	struct stamp stamp;
-	struct warm *prev, *next;
-};
-
-static struct warm *sets; /* the least recently used first */
-static struct path folder;
-static uint64_t readied;
-
-static uint64_t max_size(void)
+bool warm_fits(const struct warm *warm, const struct warm_choice *choice)
 {
-	return settings.cache_warm_headers < settings.cache_max_size ? settings.cache_warm_headers
-								     : settings.cache_max_size;
+	return digest_equal(&warm->key, &choice->key) &&
+	       bytes_start_with(text_bytes(&choice->prefix.text), warm->prefix->data);
 }
 
-const char *warm_folder(uid_t user)
+/* Candidates go from long to short, and then from new to old. */
+static bool comes_after(const struct warm *warm, size_t size, uint64_t serial)
 {
-	static struct path path;
-
-	path_format(&path, "%s/%u", folder.text, user);
-	if (access(path.text, F_OK) < 0)
-		io_make_folder(path.text, 0700);
-	return path.text;
+	return warm->prefix->size == size ? warm->serial < serial : warm->prefix->size < size;
 }
 
-static struct path path_of(const struct warm *warm)
-{
-	struct path path;
-
-	path_format(&path, "%s/%u/%lu.pch", folder.text, warm->user, warm->serial);
-	return path;
-}
-
-/* Lets go of all but the record that it was tried. */
-static void empty(struct warm *warm)
-{
-	const struct path path = path_of(warm);
-
-	run_fini(&warm->run);
-	answers_free(warm->answers);
-	warm->answers = NULL;
-	warm->stamp.size = 0;
-	warm->state = IMPOSSIBLE;
-	unlink(path.text);
-}
-
-static void drop(struct warm *warm)
-{
-	empty(warm);
-	task_forget(&warm->task);
-	DL_DELETE(sets, warm);
-	free(warm);
-}
-
-void warm_start(const char *cache_folder)
-{
-	path_format(&folder, "%s/warm", cache_folder);
-	io_remove_tree(folder.text);
-}
-
-void warm_stop(void)
-{
-	while (sets)
-		drop(sets);
-}
-
-static void make_room(void)
-{
-	struct warm *warm;
-	struct warm *next;
-	uint64_t size = 0;
-	size_t count = 0;
-
-	DL_FOREACH(sets, warm) {
-		size += warm->stamp.size;
-		count++;
-	}
-	DL_FOREACH_SAFE(sets, warm, next) {
-		if (warm->state != MAKING &&
-		    (count > MAX_SETS || (size > max_size() && warm->stamp.size))) {
-			size -= warm->stamp.size;
-			/* That it was made in vain still counts against making more. */
-			if (count <= MAX_SETS && !warm->used) {
-				empty(warm);
-				continue;
-			}
-			count--;
-			drop(warm);
-		}
-	}
-}
-
-static struct warm *find_serial(uint64_t serial)
-{
-	struct warm *warm;
-
-	DL_SEARCH_SCALAR(sets, warm, serial, serial);
-	return warm;
-}
-
-/* The newest with the key that is older than the last candidate, and is still as it was written. */
+/* The next that is still as it was written. */
 static const struct warm *next_candidate(const struct warm_choice *choice)
 {
 	struct warm *best = NULL;
 	struct warm *warm;
 	struct warm *next;
 
-	DL_FOREACH_SAFE(sets, warm, next) {
-		if (warm->state != READY || !digest_equal(&warm->key, &choice->key) ||
-		    (choice->serial && warm->serial >= choice->serial))
+	DL_FOREACH_SAFE(warm_sets, warm, next) {
+		if (warm->state != READY || !warm_fits(warm, choice) ||
+		    (choice->serial && !comes_after(warm, choice->size, choice->serial)))
 			continue;
 
-		const struct path path = path_of(warm);
+		const struct path path = warm_path(warm);
 
 		if (!stamp_holds(path.text, &warm->stamp))
-			drop(warm);
-		else if (!best || warm->serial > best->serial)
+			warm_drop(warm);
+		else if (!best || comes_after(best, warm->prefix->size, warm->serial))
 			best = warm;
 	}
 	return best;
 }
 
+/*
+ * A set takes up to a third longer than the compile that called for it. So from four fifths of that
+ * time on, waiting is quicker than reading the headers again, unless the set is being starved.
+ */
+static bool is_worth_waiting(const struct warm_choice *choice, const struct warm *ready)
+{
+	const struct warm *warm;
+
+	DL_FOREACH(warm_sets, warm) {
+		const uint64_t fifths = 5 * (loop_now() - warm->run.started);
+
+		if (warm->state == MAKING && warm->run.worker && warm_fits(warm, choice) &&
+		    (!ready || warm->prefix->size > ready->prefix->size) &&
+		    fifths >= 4 * warm->request_ms && fifths < 9 * warm->request_ms)
+			return true;
+	}
+	return false;
+}
+
+static void on_rethink(uv_timer_t *timer)
+{
+	uv_timer_stop(timer);
+	tasks_unpark();
+}
+
 enum progress warm_choose(struct warm_choice *choice, struct check *check, struct context *context)
 {
+	static uv_timer_t rethink;
+
+	if (!choice->serial && is_worth_waiting(choice, next_candidate(choice))) {
+		timer_repeat(&rethink, on_rethink, RETHINK_MS);
+		task_park(&context->task);
+		return WAITING;
+	}
 	while (!choice->chosen) {
 		if (!choice->entry.blob) {
 			const struct warm *warm = next_candidate(choice);
 
-			choice->readied = choice->serial ? choice->readied : readied;
+			choice->readied = choice->serial ? choice->readied : warm_readied;
 			if (!warm)
 				return DONE;
 			choice->serial = warm->serial;
+			choice->size = warm->prefix->size;
 			choice->entry = entry_ref(&warm->run.entry);
 		}
 
@@ -179,135 +97,57 @@ enum progress warm_choose(struct warm_choice *choice, struct check *check, struc
 	return DONE;
 }
 
-static void begin_params(struct work *work, const struct warm *warm)
+/* Declarations differ more between kernels than directives do, so they come second. */
+struct bytes warm_wanted(const struct warm_choice *choice)
 {
-	const struct path path = path_of(warm);
+	const size_t covered = choice->chosen ? choice->size : 0;
+	const struct prefix *prefix = &choice->prefix;
+
+	return (struct bytes){ text_string(&prefix->text),
+			       covered < prefix->plain_size  ? prefix->plain_size
+			       : covered < prefix->text.size ? prefix->text.size
+							     : 0 };
+}
+
+void warm_begin_params(struct work *work, const struct warm *warm, const struct warm_choice *choice)
+{
+	const struct path path = warm_path(warm);
 
 	text_add(&work->params, ",\"warm\":{");
 	text_add_string_member(&work->params, "path", path.text);
+	if (choice->chosen) {
+		text_add_number_member(&work->params, "manifest", work->input_count);
+		work_add_input(work, entry_slice(&choice->entry, PART_MANIFEST));
+	}
 }
 
 void warm_add_to_work(const struct warm_choice *choice, struct work *work)
 {
-	struct warm *warm = choice->chosen ? find_serial(choice->serial) : NULL;
+	struct warm *warm = choice->chosen ? warm_find(choice->serial) : NULL;
 
+	text_add_bool_member(&work->params, "may_warm", warm_wanted(choice).size);
 	if (!warm)
 		return;
 	warm->used = true;
-	DL_DELETE(sets, warm);
-	DL_APPEND(sets, warm);
-	begin_params(work, warm);
-	text_add_number_member(&work->params, "manifest", work->input_count);
-	text_add_number_member(&work->params, "macros", work->input_count + 1);
+	DL_DELETE(warm_sets, warm);
+	DL_APPEND(warm_sets, warm);
+	warm_begin_params(work, warm, choice);
+	text_add_number_member(&work->params, "macros", work->input_count);
+	work_add_input(work, entry_slice(&choice->entry, PART_OUTPUT));
 	text_format(&work->params, ",\"notes\":{%.*s}}",
 		    BYTES_ARGS(choice->entry.parts[PART_FIELDS]));
-	work_add_input(work, entry_slice(&choice->entry, PART_MANIFEST));
-	work_add_input(work, entry_slice(&choice->entry, PART_OUTPUT));
 }
 
 void warm_discard(const struct warm_choice *choice)
 {
-	struct warm *warm = find_serial(choice->serial);
+	struct warm *warm = choice->chosen ? warm_find(choice->serial) : NULL;
 
 	if (warm)
-		drop(warm);
+		warm_drop(warm);
 }
 
-static struct warm *add(const struct digest *key, uid_t user)
+void warm_choice_fini(struct warm_choice *choice)
 {
-	static uint64_t last_serial;
-	struct warm *warm = allocate(sizeof(*warm));
-
-	make_room();
-	warm->key = *key;
-	warm->user = user;
-	warm->serial = ++last_serial;
-	warm->created_at = loop_now();
-	DL_APPEND(sets, warm);
-	return warm;
-}
-
-bool warm_is_due(const struct warm_choice *choice, uid_t user)
-{
-	const struct digest *key = &choice->key;
-	struct warm *seen = NULL;
-	size_t making = 0;
-	size_t unused = 0;
-	struct warm *warm;
-
-	DL_FOREACH(sets, warm) {
-		const bool recent = loop_now() - warm->created_at < RECENT_MS;
-
-		/* One that was not ready for this request will probably serve the next. */
-		if (digest_equal(&warm->key, key) &&
-		    (warm->state == MAKING || warm->readied > choice->readied ||
-		     (warm->state == IMPOSSIBLE && recent)))
-			return false;
-		if (digest_equal(&warm->key, key) && warm->state == SEEN_ONCE)
-			seen = warm;
-		making += warm->state == MAKING;
-		unused += warm->user == user && warm->state != SEEN_ONCE && !warm->used && recent;
-	}
-	if (max_size() < SMALLEST_SIZE || making >= MAX_MAKING)
-		return false;
-	/* In a sweep of -D values nobody would use a set, so then a key must come twice. */
-	if (seen)
-		drop(seen);
-	else if (unused >= MAX_UNUSED)
-		add(key, user);
-	return seen || unused < MAX_UNUSED;
-}
-
-static void advance(struct task *task)
-{
-	struct warm *warm = CONTAINER(task, struct warm, task);
-	const struct path path = path_of(warm);
-	struct run *run = &warm->run;
-	const struct message *answer =
-		run->question ? answers_find(warm->answers, run->question) : NULL;
-
-	if (answer) {
-		pool_answer(run, answer);
-	} else if (run->done && run->entry.ok && stamp_take(path.text, &warm->stamp) &&
-		   warm->stamp.size <= max_size()) {
-		warm->state = READY;
-		warm->readied = ++readied;
-		work_fini(&run->work);
-		answers_free(warm->answers);
-		warm->answers = NULL;
-		make_room();
-	} else if (run->done || run->question) {
-		empty(warm);
-	}
-}
-
-void warm_make(const struct digest *key, struct work *work, struct answers *answers)
-{
-	struct warm *warm = add(key, work->user);
-
-	begin_params(work, warm);
-	text_add(&work->params, "}");
-	work->method = "warm";
-	work->counter = &counters.warm_builds;
-	work->in_background = true;
-	warm->task.run = advance;
-	warm->state = MAKING;
-	warm->answers = answers;
-	warm->run = (struct run){ .work = *work, .task = &warm->task };
-	pool_submit(&warm->run);
-}
-
-void warm_write_status(struct text *out)
-{
-	uint64_t in_state[IMPOSSIBLE + 1] = { 0 };
-	const struct warm *warm;
-	uint64_t size = 0;
-
-	DL_FOREACH(sets, warm) {
-		in_state[warm->state]++;
-		size += warm->stamp.size;
-	}
-	text_add_number_member(out, "ready", in_state[READY]);
-	text_add_number_member(out, "making", in_state[MAKING]);
-	text_add_number_member(out, "bytes", size);
+	entry_fini(&choice->entry);
+	text_fini(&choice->prefix.text);
 }

@@ -1,42 +1,41 @@
-/*
- * Warm headers: NVRTC's precompiled headers, made in the background after a compile that would have
- * gained from them. NVRTC would use one whatever has changed, so each has a manifest that is
- * checked like any other. They hold addresses, and so last only as long as the workers' parent.
- */
+/* Chooses the set of warm headers that a compile starts from. */
 #pragma once
 
 #include "daemon/headers/check.h"
-#include "daemon/headers/relay.h"
+#include "daemon/headers/prefix.h"
+#include "daemon/headers/warm_sets.h"
 
-/* A request's search for warm headers. Starts as { .key = KEY }. */
+/* Starts as { 0 }, and then gets the first three. */
 struct warm_choice {
 	struct digest key;
-	uint64_t serial;  /* of the candidate; at first 0 */
-	uint64_t readied; /* how many sets had become ready when it began */
+	struct prefix prefix; /* a set serves if its own is a start of this */
+	uid_t user;
+
+	uint64_t serial; /* of the candidate; at first 0 */
+	size_t size;     /* of the candidate's prefix */
 	struct entry entry;
 	bool chosen;
+	uint64_t readied; /* how many sets had become ready when it began */
+	uint64_t making;  /* the serial of the set that it has begun, or 0 */
 };
 
-/* Empties the folder, which is within the cache's. */
-void warm_start(const char *cache_folder);
-void warm_stop(void);
-
-/* A user's own folder for them, which is made if need be. Valid until the next call. */
-const char *warm_folder(uid_t user);
-
+/* Finds the set that covers most, if any. Waits for one that will probably be ready soon. */
 enum progress warm_choose(struct warm_choice *choice, struct check *check, struct context *context);
 
-/* Tells the worker of the chosen ones, if there are any. */
+/* Tells the worker of the chosen set, and whether a longer one could be made. */
 void warm_add_to_work(const struct warm_choice *choice, struct work *work);
 
-/* The chosen ones did not work. */
+/* The chosen set did not work. */
 void warm_discard(const struct warm_choice *choice);
 
-/* Whether to make some now, for a request that has found none. */
-bool warm_is_due(const struct warm_choice *choice, uid_t user);
+void warm_choice_fini(struct warm_choice *choice);
 
-/* Makes them. Takes over the work, whose source is the prefix, and the client's answers. */
-void warm_make(const struct digest *key, struct work *work, struct answers *answers);
+/* Whether the set is for the same options, and for a start of the prefix. */
+bool warm_fits(const struct warm *warm, const struct warm_choice *choice);
 
-/* Appends the members `ready`, `making` and `bytes`. */
-void warm_write_status(struct text *out);
+/* The prefix of the next longer set that the source could use. May be empty. */
+struct bytes warm_wanted(const struct warm_choice *choice);
+
+/* Opens the member `warm`, with the path of `warm` and the chosen set's manifest. */
+void warm_begin_params(struct work *work, const struct warm *warm,
+		       const struct warm_choice *choice);

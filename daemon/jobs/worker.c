@@ -268,7 +268,12 @@ static void watch_time(struct worker *worker)
 	}
 }
 
-/* Idle workers go first, and then the largest job. */
+/* Idle workers go first, then background work, and then the largest job. */
+static int worth_of(const struct worker *worker)
+{
+	return !worker->run ? 0 : worker->run->work.in_background ? 1 : 2;
+}
+
 static void free_memory(void)
 {
 	struct worker *victim = NULL;
@@ -277,8 +282,8 @@ static void free_memory(void)
 	DL_FOREACH(workers, worker) {
 		if (worker->ending || worker->tool->uses_gpu)
 			continue;
-		if (!victim || (!worker->run && victim->run) ||
-		    (!worker->run == !victim->run && worker->resident > victim->resident))
+		if (!victim || worth_of(worker) < worth_of(victim) ||
+		    (worth_of(worker) == worth_of(victim) && worker->resident > victim->resident))
 			victim = worker;
 	}
 	if (!victim)

@@ -6,7 +6,7 @@
 #include "daemon/cache/memo.h"
 #include "daemon/counters.h"
 #include "daemon/farm/farm.h"
-#include "daemon/headers/warm.h"
+#include "daemon/headers/warm_sets.h"
 #include "daemon/jobs/nvrtcs.h"
 #include "daemon/jobs/pool.h"
 #include "daemon/jobs/worker.h"

@@ -2,7 +2,7 @@
 
 #include "daemon/cache/key.h"
 #include "daemon/counters.h"
-#include "daemon/headers/warm.h"
+#include "daemon/headers/warm_sets.h"
 #include "protocol/places.h"
 
 /* A worker's other attachments are the source, and two for warm headers. */
@@ -147,7 +147,7 @@ static const char *target_of(const struct cuda_input *input)
 	return target ? target : "";
 }
 
-static bool has_line_info(const struct cuda_input *input)
+bool cuda_has_line_info(const struct cuda_input *input)
 {
 	return options_get(input->options, &cuda_family, "generate_line_info") ||
 	       options_get(input->options, &cuda_family, "device_debug");
@@ -168,7 +168,7 @@ static void begin_key(const struct cuda_input *input, const char *stage, const c
 		hasher_add(hasher, "content", digest_bytes(&input->headers[i].source.digest));
 	}
 	/* With line information every path reaches the output. */
-	if (has_line_info(input)) {
+	if (cuda_has_line_info(input)) {
 		const struct digest folders = folders_digest(&input->folders, ALL_PINS);
 
 		hasher_add(hasher, "folders", digest_bytes(&folders));
@@ -190,12 +190,11 @@ struct digest cuda_key(const struct cuda_input *input, const struct digest *sour
 	return hasher_finish(&hasher);
 }
 
-struct digest cuda_warm_key(const struct cuda_input *input, struct bytes prefix, uid_t user)
+struct digest cuda_warm_key(const struct cuda_input *input, uid_t user)
 {
 	struct hasher hasher;
 
 	begin_key(input, "warm", "", &hasher);
-	hasher_add(&hasher, "prefix", prefix);
 	hasher_add(&hasher, "user", (struct bytes){ (const char *)&user, sizeof(user) });
 	hasher_add(
 		&hasher, "parent",

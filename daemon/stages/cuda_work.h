@@ -39,12 +39,13 @@ int cuda_input_take_flags(struct cuda_input *input, struct option_set *options, 
 int cuda_input_settle(struct cuda_input *input, struct error *err);
 void cuda_input_fini(struct cuda_input *input);
 
+bool cuda_has_line_info(const struct cuda_input *input);
+
 /* All that decides a result, except for what is in its manifest. */
 struct digest cuda_key(const struct cuda_input *input, const struct digest *source);
 
-/* The same for warm headers. NVRTC wants their -I as it was, and their user's own worker made them.
- */
-struct digest cuda_warm_key(const struct cuda_input *input, struct bytes prefix, uid_t user);
+/* The same for warm headers, without their prefix. NVRTC wants their -I as it was. */
+struct digest cuda_warm_key(const struct cuda_input *input, uid_t user);
 
 /* Appends the member `flags`. `seed` may be NULL. */
 void cuda_write_flags(const struct cuda_input *input, const struct digest *seed, struct text *out);

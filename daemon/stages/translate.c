@@ -1,7 +1,7 @@
 #include "daemon/stages/translate.h"
 
 #include "daemon/counters.h"
-#include "daemon/headers/prefix.h"
+#include "daemon/headers/warming.h"
 #include "daemon/jobs/nvrtcs.h"
 #include "protocol/io.h"
 
@@ -28,7 +28,7 @@ static enum progress begin(struct translate *translate, struct source *source,
 		AWAIT(tool_identify(&cuda_tool, &context->task, &context->error));
 	AWAIT(cuda_input_settle(&translate->input, &context->error));
 	translate->context = context;
-	translate->user = context->peer->user;
+	translate->warm.user = context->peer->user;
 	translate->began_us = clock_us();
 	translate->source_digest = source->digest;
 	translate->lookup.check.folders = &translate->input.folders;
@@ -66,15 +66,15 @@ static void join(struct translate *translate, struct context *context)
 static int find_prefix(struct translate *translate, const struct source *source,
 		       struct context *context)
 {
-	struct text prefix = { 0 };
+	struct warm_choice *warm = &translate->warm;
 
+	/* Line information would say that a declaration stood in a header. */
 	if (json_flag(translate->input.tool->about, "can_warm"))
-		prefix_extract(blob_bytes(source->bytes), &prefix);
-	translate->prefix = prefix.failed ? NULL : blob_copy(text_bytes(&prefix));
-	translate->warm.key =
-		cuda_warm_key(&translate->input, text_bytes(&prefix), context->peer->user);
-	text_fini(&prefix);
-	return translate->prefix ? 0 : FAIL_NO_MEMORY(&context->error);
+		prefix_extract(blob_bytes(source->bytes), !cuda_has_line_info(&translate->input),
+			       &warm->prefix);
+	warm->key = cuda_warm_key(&translate->input, warm->user);
+	translate->has_prefix = true;
+	return warm->prefix.text.failed ? FAIL_NO_MEMORY(&context->error) : 0;
 }
 
 static enum progress prepare(struct translate *translate, struct source *source,
@@ -86,7 +86,7 @@ static enum progress prepare(struct translate *translate, struct source *source,
 		AWAIT(nvrtcs_find(&translate->input.identity, &context->task,
 				  &translate->input.tool, &context->error));
 	AWAIT(for_all_sources(translate, source, context, source_fetch));
-	if (!translate->prefix)
+	if (!translate->has_prefix)
 		AWAIT(find_prefix(translate, source, context));
 	return warm_choose(&translate->warm, &translate->lookup.check, context);
 }
@@ -126,20 +126,31 @@ static void take_remark(struct translate *translate)
 	counters.warm_uses += strcmp(remark, "warm") == 0;
 	if (strcmp(remark, "spoiled") == 0)
 		warm_discard(&translate->warm);
-	translate->was_slow = strcmp(remark, "slow") == 0;
 }
 
-/* Only now, so that it takes no core from this request's later stages. */
-static void make_warm_headers(struct translate *translate)
+/* A worker that has read many headers asks whether a set will be made of them. */
+static void consider_warming(struct translate *translate)
 {
-	if (!translate->was_slow || !translate->prefix->size ||
-	    !warm_is_due(&translate->warm, translate->user))
-		return;
+	struct blob *prefix = warming_due(&translate->warm);
 
-	struct work work = cuda_work(&translate->input, translate->prefix, NULL, translate->user);
+	if (prefix) {
+		struct work work = cuda_work(&translate->input, prefix, NULL, translate->warm.user);
 
-	warm_make(&translate->warm.key, &work, translate->relay.answers);
-	translate->relay.answers = NULL;
+		warming_begin(&translate->warm, &work, &translate->relay);
+	}
+	ticket_answer(&translate->lookup.job,
+		      &(struct message){ .result = bytes_of(prefix ? "true" : "false") });
+	blob_unref(prefix);
+}
+
+static int answer_worker(struct translate *translate, struct context *context)
+{
+	const struct message *question = ticket_question(&translate->lookup.job);
+
+	if (question && bytes_are(question->method, "warming"))
+		consider_warming(translate);
+	warming_follow(&translate->warm);
+	return relay_advance(&translate->relay, &translate->lookup.job, context);
 }
 
 static enum progress conclude(struct translate *translate, struct context *context)
@@ -163,7 +174,7 @@ static enum progress turn(struct translate *translate, struct source *source,
 		AWAIT(context_may_run(context));
 		join(translate, context);
 	}
-	AWAIT(relay_advance(&translate->relay, job, context));
+	AWAIT(answer_worker(translate, context));
 	/* A check that has begun must end before the next, even if another caller took the job. */
 	if (job->state == TICKET_ASKED || translate->preparing)
 		AWAIT(supply(translate, source, context));
@@ -184,11 +195,13 @@ enum progress translate_advance(struct translate *translate, struct source *sour
 
 void translate_fini(struct translate *translate, bool cancel)
 {
-	make_warm_headers(translate);
-	lookup_fini(&translate->lookup, cancel);
-	entry_fini(&translate->warm.entry);
-	blob_unref(translate->prefix);
-	relay_fini(&translate->relay);
+	const struct ticket *result = &translate->lookup.result;
 
+	/* Only now, so that a set that had to wait takes no core from this request's later stages.
+	 */
+	warming_let_go(&translate->warm, result->entry.ok, result->spent_us / 1000);
+	warm_choice_fini(&translate->warm);
+	lookup_fini(&translate->lookup, cancel);
+	relay_fini(&translate->relay);
 	cuda_input_fini(&translate->input);
 }

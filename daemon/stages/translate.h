@@ -11,14 +11,11 @@ struct translate {
 	struct lookup lookup;
 
 	struct context *context;
-	uid_t user;
 	struct digest source_digest;
 	uint64_t began_us;
-	bool preparing;
+	bool preparing, has_prefix;
 	struct relay relay;
-	struct blob *prefix;
 	struct warm_choice warm;
-	bool was_slow; /* for want of warm headers */
 };
 
 /* The input's options are resolved. Done when `lookup.result` is. */

@@ -6,9 +6,16 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "daemon/headers/prefix.h"
+#include "daemon/worker/heap.h"
 #include "daemon/worker/serve.h"
 #include "daemon/worker/source_text.h"
 #include "protocol/places.h"
+
+/* With less text in its headers, a program compiles as fast without warming them. */
+enum {
+	WORTH_WARMING = 64 * 1024
+};
 
 /* NVRTC compares some folders by their inodes. They are known to exist, and change no result. */
 struct known_folder {
@@ -21,6 +28,7 @@ static struct files_setup job;
 static struct files_trouble trouble;
 static struct file *files, *by_content;
 static struct known_folder *known_folders;
+static size_t size_read;
 
 static void fail_for_memory(void)
 {
@@ -269,7 +277,8 @@ static bool is_own_name(const char *path)
 {
 	return strcmp(path, job.name) == 0 || json_object_get(job.inline_names, path) ||
 	       strcmp(path, "__nv_nvrtc_builtin_header.h") == 0 ||
-	       strcmp(path, "__nv_name_map") == 0 || is_temporary(path);
+	       strcmp(path, "__nv_name_map") == 0 || is_temporary(path) ||
+	       bytes_start_with(bytes_of(path), DECLARATION_HEADER);
 }
 
 static bool is_not_on_disk(const char *path)
@@ -305,40 +314,67 @@ int files_stat(const char *path, struct stat *info)
 	return folder || file ? 0 : -1;
 }
 
-static FILE *open_descriptor(int fd, const char *mode)
+/* For a file that only the warm headers' manifest has told of. */
+static void fetch_again(struct file *file)
 {
+	if (file->content || file->item.kind != ITEM_FILE)
+		return;
+
+	const struct answer answer = fetch(file->path, file->item.base);
+
+	trouble.outdated |=
+		!answer.content || !digest_equal(&answer.fact.digest, &file->item.digest);
+	file->content = answer.content;
+	file->stamp = answer.fact.stamp;
+}
+
+/* A longer set is made from this job's answers, so those must hold the shorter one's files too. */
+static void weigh(size_t size)
+{
+	size_read += size;
+	if (!job.may_warm || size_read < WORTH_WARMING)
+		return;
+	job.may_warm = false;
+
+	struct message *reply = worker_ask("warming", &(struct text){ 0 });
+
+	for (struct file *file = files; file && bytes_are(reply->result, "true");
+	     file = file->hh.next)
+		if (!file->content && file->item.kind == ITEM_FILE &&
+		    file->item.base != BASE_TOOLKIT)
+			blob_unref(ask_client(file->path).content);
+	message_free(reply);
+}
+
+/* The warm headers, or a scratch file. */
+static FILE *open_own(const char *path, const char *mode)
+{
+	const int flags = O_CLOEXEC | (mode[0] == 'w' ? O_RDWR | O_CREAT | O_TRUNC : O_RDONLY);
+	const int fd =
+		is_warm_file(path) ? open(path, flags, 0600) : memfd_create("scratch", MFD_CLOEXEC);
+
+	if (is_temporary(path) || fd == heap_scratch_fd)
+		heap_scratch_fd = is_temporary(path) ? fd : -1;
 	return fd < 0 ? NULL : fdopen(fd, mode);
 }
 
 FILE *files_open(const char *path, const char *mode)
 {
-	if (is_warm_file(path))
-		return open_descriptor(
-			open(path,
-			     O_CLOEXEC | (mode[0] == 'w' ? O_RDWR | O_CREAT | O_TRUNC : O_RDONLY),
-			     0600),
-			mode);
-	if (mode[0] != 'r')
-		return open_descriptor(memfd_create("scratch", MFD_CLOEXEC), mode);
-
+	if (is_warm_file(path) || mode[0] != 'r')
+		return open_own(path, mode);
 	errno = ENOENT;
 
 	struct file *file = job.folders ? look_up(path) : NULL;
 
-	if (file && !file->content) {
-		const struct answer answer = fetch(path, file->item.base);
-
-		trouble.outdated |=
-			!answer.content || !digest_equal(&answer.fact.digest, &file->item.digest);
-		file->content = answer.content;
-		file->stamp = answer.fact.stamp;
-	}
+	if (file)
+		fetch_again(file);
 	if (!file || !file->content)
 		return NULL;
 
 	const struct bytes text = job.is_exact ? blob_bytes(file->content)
 					       : bytes_without_bom(blob_bytes(file->content));
 
+	weigh(text.size);
 	trouble.failed |= !job.is_exact && header_check(path, text, &trouble.error) < 0;
 	return fmemopen((char *)text.data, text.size, "r");
 }
@@ -361,6 +397,8 @@ void files_begin(const struct files_setup *setup)
 	manifest_open(job.warm_manifest, &warm);
 	for (struct manifest_item item; manifest_next(&warm.items, &item);)
 		add(folders_prefix(job.folders, item.base), &item);
+	size_read = 0;
+	weigh(job.inline_size);
 }
 
 void files_end(void)

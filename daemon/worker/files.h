@@ -34,6 +34,8 @@ struct files_setup {
 	const char *warm_path;      /* the one real file that NVRTC may open; may be NULL */
 	const char *warm_name;      /* of the source that it was made from; may be empty */
 	struct bytes warm_manifest; /* what that file was made from; may be empty */
+	bool may_warm;              /* the daemon could make warm headers that cover more */
+	size_t inline_size;         /* of the inline headers */
 };
 
 /* What went wrong behind NVRTC's back. Then its result must not be used. */

@@ -2,17 +2,13 @@
 
 #include <unistd.h>
 
+#include "daemon/headers/prefix.h"
 #include "daemon/worker/files.h"
 #include "daemon/worker/host.h"
 #include "daemon/worker/reach.h"
 #include "daemon/worker/source_text.h"
 #include "daemon/worker/toolkit.h"
 #include "daemon/worker/translate.h"
-
-/* With less text in its headers, a program compiles as fast without warming them. */
-enum {
-	WORTH_WARMING = 64 * 1024
-};
 
 static bool read_folders(struct program *program)
 {
@@ -60,13 +56,27 @@ static void explain_missing_header(struct text *log)
 			      "guard it with #ifndef __CUDACC_RTC__.\n");
 }
 
-static size_t header_bytes(const struct program *program)
+static size_t inline_size(const struct program *program)
 {
-	size_t total = program->job->message->size - program->source.size;
+	const char *name;
+	json_t *index;
+	size_t total = 0;
 
-	for (const struct file *file = files_first(); file; file = file->hh.next)
-		total += file->content ? file->content->size : 0;
+	json_object_foreach((json_t *)program->headers, name, index)
+		total += program_attachment(program, index).size;
 	return total;
+}
+
+static bool hide_declarations(struct program *program)
+{
+	const size_t most = program->makes_warm_headers
+				    ? SIZE_MAX
+				    : (size_t)json_int(program->warm_notes, "declarations");
+
+	if (most)
+		program->hidden_count = prefix_hide_declarations(
+			program->source, most, &program->hidden_source, &program->hidden_headers);
+	return !program->hidden_source.failed && !program->hidden_headers.failed;
 }
 
 struct attempt {
@@ -98,7 +108,9 @@ static int try_once(const struct program *program, struct attempt *attempt, stru
 					   .adds_working_folder = toolkit.adds_working_folder,
 					   .warm_path = program->warm_path,
 					   .warm_name = json_text(program->warm_notes, "name"),
-					   .warm_manifest = program->warm_manifest });
+					   .warm_manifest = program->warm_manifest,
+					   .may_warm = json_flag(params, "may_warm"),
+					   .inline_size = inline_size(program) });
 
 	int result = nvrtc_translate(program, &attempt->translation, err);
 
@@ -125,6 +137,7 @@ static void go_cold(struct program *program)
 	program->warm_path = NULL;
 	program->warm_manifest = program->warm_macros = bytes_of("");
 	program->warm_notes = NULL;
+	program->hidden_count = 0;
 }
 
 static int translate(struct program *program, struct attempt *attempt, struct outcome *outcome,
@@ -137,7 +150,10 @@ static int translate(struct program *program, struct attempt *attempt, struct ou
 		(result < 0 || files_trouble()->outdated ||
 		 bytes_find(text_bytes(&attempt->translation.log), "precompiled header"));
 
-	if (warm_failed) {
+	/* A message would name the header that stood in for a line of the source. */
+	if (warm_failed ||
+	    (program->hidden_count &&
+	     bytes_find(text_bytes(&attempt->translation.log), DECLARATION_HEADER))) {
 		go_cold(program);
 		result = try_once(program, attempt, err);
 	}
@@ -158,8 +174,6 @@ static int translate(struct program *program, struct attempt *attempt, struct ou
 		outcome->remark = "warm";
 	else if (warm_failed)
 		outcome->remark = "spoiled";
-	else if (outcome->ok && !timely && header_bytes(program) >= WORTH_WARMING)
-		outcome->remark = "slow";
 	if (program->is_exact)
 		text_format(&outcome->parts[PART_INDEX], "{%s}",
 			    text_string(&attempt->translation.index));
@@ -190,10 +204,12 @@ static int make_warm_headers(struct program *program, struct attempt *attempt,
 	outcome->ok = attempt->translation.ok &&
 		      !has_warnings(bytes_of(text_string(&attempt->translation.log))) &&
 		      !saw_clock(attempt) && !attempt->reach.main_name &&
-		      !attempt->reach.includes.macros.failed;
+		      !attempt->reach.includes.macros.failed && !files_trouble()->outdated &&
+		      !(program->hidden_count && attempt->reach.source_uses_path);
 	text_add_bytes(&outcome->parts[PART_OUTPUT], text_bytes(&attempt->reach.includes.macros));
 	reach_write_notes(&attempt->reach, &outcome->parts[PART_FIELDS]);
 	text_add_string_member(&outcome->parts[PART_FIELDS], "name", program->name);
+	text_add_number_member(&outcome->parts[PART_FIELDS], "declarations", program->hidden_count);
 	files_write_manifest(attempt->reach.pinned, &outcome->parts[PART_MANIFEST]);
 	return 0;
 }
@@ -237,6 +253,8 @@ static int handle(const struct job_request *job, struct outcome *outcome, struct
 		   !source_text(program.source, &program.source, &outcome->parts[PART_LOG])) {
 		manifest_begin(&outcome->parts[PART_MANIFEST], &program.folders, 0);
 		outcome->keep = KEEP_MINUTE;
+	} else if (!hide_declarations(&program)) {
+		result = FAIL_NO_MEMORY(err);
 	} else {
 		result = (program.makes_warm_headers ? make_warm_headers
 						     : translate)(&program, &attempt, outcome, err);
@@ -244,6 +262,8 @@ static int handle(const struct job_request *job, struct outcome *outcome, struct
 	attempt_fini(&attempt);
 	folders_fini(&program.folders);
 	text_fini(&program.definitions);
+	text_fini(&program.hidden_source);
+	text_fini(&program.hidden_headers);
 	return result;
 }
 

@@ -1,26 +1,56 @@
 /*
- * For each compile NVRTC maps warm headers anew, in pieces of 64 KiB, and then takes a fault on
- * most pages. Copying them into memory that the worker has already is the same to NVRTC, and
- * quicker.
+ * With warm headers, NVRTC maps its heap anew for each compile, in pieces of 64 KiB: from their
+ * file, and from a scratch file of zeros. Then it takes a fault on most pages. Anonymous memory
+ * that the worker has already is the same to NVRTC, and quicker.
  */
+#include "daemon/worker/heap.h"
+
 #include <stdbool.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Of larger headers, a compile touches too small a part. */
+/* Of larger headers, a compile touches too small a part for copying them to pay. */
 enum {
-	MOST_KEPT = 32 << 20
+	KEPT = 32 << 20
 };
 
-/* Anonymous memory that stands in for such mappings. */
-static char *start, *end;
+int heap_scratch_fd = -1;
+
+static char *start;
+static char *end;  /* known once NVRTC has cleared the heap */
+static char *used; /* from here on it is still zero */
+static char *kept; /* up to here it is anonymous, and stays from one compile to the next */
 
 static void *map(void *at, size_t size, int protection, int flags, int fd, off_t offset)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 	return (void *)syscall(SYS_mmap, at, size, protection, flags, fd, offset);
+}
+
+/* After a compile, NVRTC maps anonymous memory over the whole heap. */
+static bool clear(size_t size)
+{
+	const size_t rest = size - (size_t)(kept - start);
+
+	if (map(kept, rest, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS, -1,
+		0) != kept)
+		return false;
+	memset(start, 0, (size_t)((used < kept ? used : kept) - start));
+	end = start + size;
+	used = start;
+	kept = start + KEPT;
+	return true;
+}
+
+static bool supply(char *at, size_t size, int fd, off_t offset)
+{
+	const bool is_zero = at >= used;
+
+	used = at + size > used ? at + size : used;
+	return (is_zero && fd == heap_scratch_fd) ||
+	       (at + size <= kept && pread(fd, at, size, offset) == (ssize_t)size);
 }
 
 __attribute__((visibility("default"))) void *heap_mmap(void *address, size_t size, int protection,
@@ -30,23 +60,17 @@ __attribute__((visibility("default"))) void *heap_mmap(void *address, size_t siz
 void *heap_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
 {
 	const bool is_writable = protection == (PROT_READ | PROT_WRITE);
-	const bool is_piece = flags == (MAP_PRIVATE | MAP_FIXED) && is_writable;
+	const bool is_piece = is_writable && flags == (MAP_PRIVATE | MAP_FIXED);
 	char *at = address;
 
 	if (is_piece && !start)
-		start = end = at;
-	if (is_piece && at == end && (size_t)(end - start) + size <= MOST_KEPT &&
-	    map(at, size, protection, flags | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) == at)
-		end += size;
-	if (is_piece && at >= start && at + size <= end &&
-	    pread(fd, at, size, offset) == (ssize_t)size)
+		start = end = used = kept = at;
+	if (is_piece && at >= start && at + size <= end && supply(at, size, fd, offset))
 		return at;
-	/* After a compile, NVRTC clears the whole heap in this way. */
-	if (at == start && size > (size_t)(end - start) &&
-	    flags == (MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS) && is_writable &&
-	    map(end, size - (size_t)(end - start), protection, flags, -1, 0) == end)
-		return memset(start, 0, (size_t)(end - start));
-	if (flags & MAP_FIXED && at < end && at + size > start)
-		end = at > start ? at : start;
+	if (is_writable && flags == (MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS) && at == start &&
+	    size > KEPT && clear(size))
+		return at;
+	if (flags & MAP_FIXED && at < kept && at + size > start)
+		kept = at > start ? at : start;
 	return map(at, size, protection, flags, fd, offset);
 }

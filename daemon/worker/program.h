@@ -18,6 +18,9 @@ struct program {
 	const char *warm_path;                   /* to make or to use; NULL if neither */
 	struct bytes warm_manifest, warm_macros; /* of those in use */
 	const json_t *warm_notes;
+	/* If they hold declarations: what NVRTC gets for the source, and a list of more headers. */
+	struct text hidden_source, hidden_headers;
+	size_t hidden_count;
 };
 
 static inline struct bytes program_attachment(const struct program *program, const json_t *index)

@@ -147,6 +147,7 @@ void reach_find(const struct program *program, struct bytes output, struct reach
 		      find_fixed_paths(program, &texts) |
 		      find_absolute_includes(program, &out->includes) |
 		      (pins)strtoull(json_text(program->warm_notes, "pins"), NULL, 10);
+	out->source_uses_path = macros_used(&out->paths, program->source, false);
 	find_users(program, &texts, &out->clocks, &out->clock);
 	out->main_name = mentions(&texts, bytes_of("__BASE_FILE__"));
 	/* These take the path of whoever calls them. And only PTX can be searched. */

@@ -56,7 +56,10 @@ static nvrtcResult take_all_outputs(nvrtcProgram handle, struct translation *out
 
 static nvrtcResult create(const struct program *program, nvrtcProgram *handle)
 {
-	const size_t count = json_object_size(program->headers);
+	const size_t count = json_object_size(program->headers) + program->hidden_count;
+	const char *source =
+		program->hidden_count ? program->hidden_source.data : program->source.data;
+	struct bytes hidden = text_bytes(&program->hidden_headers);
 	const char **strings = calloc(2 * count + 1, sizeof(char *));
 	const char *name;
 	json_t *value;
@@ -70,9 +73,14 @@ static nvrtcResult create(const struct program *program, nvrtcProgram *handle)
 		strings[i] = (program->is_exact ? text : bytes_without_bom(text)).data;
 		strings[count + i++] = name;
 	}
+	for (struct bytes own_name, text; i < count && bytes_split(&hidden, '\0', &own_name) &&
+					  bytes_split(&hidden, '\0', &text);) {
+		strings[i] = text.data;
+		strings[count + i++] = own_name.data;
+	}
 
-	nvrtcResult status = toolkit.nvrtcCreateProgram(handle, program->source.data, program->name,
-							(int)count, strings, strings + count);
+	nvrtcResult status = toolkit.nvrtcCreateProgram(handle, source, program->name, (int)count,
+							strings, strings + count);
 
 	free(strings);
 	json_array_foreach(program->expressions, i, value)

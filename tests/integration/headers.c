@@ -5,68 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/lib/answer.h"
-#include "tests/support/raw.h"
+#include "tests/support/caller.h"
 #include "tests/support/tree.h"
-
-/* A client whose answers the test gives one at a time. */
-struct caller {
-	struct raw raw;
-	const char *folder;
-	json_t *message;
-};
-
-static void call(struct caller *caller, const char *folder, const char *source)
-{
-	caller->folder = folder;
-	raw_open(&caller->raw);
-	raw_send(&caller->raw, format("{'id':1,'method':'compile','attachments':[%zu],'params':{'"
-				      "source':{'attachment':0},'language':'cuda',"
-				      "'name':'%s/"
-				      "k.cu','files':true,'emit':'ptx','options':'arch=90','output'"
-				      ":'attachment'}}",
-				      strlen(source), folder));
-	raw_send_bytes(&caller->raw, bytes_of(source));
-}
-
-/* False for the reply. */
-static bool hear_question(struct caller *caller)
-{
-	caller->message = raw_receive(&caller->raw);
-	return json_object_get(caller->message, "method") != NULL;
-}
-
-static void answer(struct caller *caller)
-{
-	struct wire wire;
-
-	wire_init(&wire);
-	answer_question(&wire, caller->raw.last,
-			&(struct jitd_request){ .source = "", .language = JITD_CUDA }, NULL, NULL);
-	raw_send_bytes(&caller->raw, text_bytes(&wire.unsent));
-	wire_close(&wire, false);
-}
-
-/* Answers to the end, and returns the PTX. */
-static const char *finish(struct caller *caller)
-{
-	while (hear_question(caller))
-		answer(caller);
-	ck_assert_msg(caller->raw.last->attachment_count == 1, "%s", caller->raw.last->line->data);
-
-	const char *ptx = format("%s", caller->raw.last->attachments[0]->data);
-
-	raw_close(&caller->raw);
-	return ptx;
-}
 
 static const char *cache_of(const struct caller *caller)
 {
 	return json_text(json_object_get(caller->message, "result"), "cache");
 }
-
-static const char value_source[] =
-	"#include \"value.h\"\n__global__ void k(int *p) { *p = VALUE; }\n";
 
 /* Changes the file as soon as its bytes have gone to the compiler, or just before. */
 static void edit_during_a_compile(void)
@@ -245,16 +190,16 @@ START_TEST(callers_at_the_same_moment_each_get_their_own_code)
 	for (size_t i = 0; i < COUNT(callers); i++) {
 		put(format("%s/value.h", folders[i]),
 		    i < 2 ? "#define VALUE 11\n" : "#define VALUE 22\n");
-		call(&callers[i], folders[i], value_source);
+		caller_begin(&callers[i], folders[i], value_source);
 		if (i == 0)
-			ck_assert(hear_question(&callers[0]));
+			ck_assert(caller_hears_question(&callers[0]));
 		else
 			raw_sync(&callers[i].raw);
 	}
-	answer(&callers[0]);
-	assert_has(finish(&callers[0]), ", 11;");
-	assert_has(finish(&callers[2]), ", 22;");
-	assert_has(finish(&callers[1]), ", 11;");
+	caller_answer(&callers[0]);
+	assert_has(caller_finish(&callers[0]), ", 11;");
+	assert_has(caller_finish(&callers[2]), ", 22;");
+	assert_has(caller_finish(&callers[1]), ", 11;");
 	ck_assert_int_eq(daemon_stat("compiles"), 2);
 }
 END_TEST
@@ -279,29 +224,29 @@ START_TEST(a_client_that_stalls_or_dies_holds_up_nobody)
 	daemon_start("--set jobs.workers=1");
 	put("a/value.h", "#define VALUE 11\n");
 	put("b/value.h", "#define VALUE 22\n");
-	call(&first, "a", value_source);
-	ck_assert(hear_question(&first));
+	caller_begin(&first, "a", value_source);
+	ck_assert(caller_hears_question(&first));
 	for (int i = 0; i < 200; i++)
 		raw_send(&first.raw, format("{'id':%d,'method':'compile','params':{'source':'#"
 					    "include <value.h>\\n//%d','language':'cuda',"
 					    "'files':true,'options':'arch=90, include_path=a'}}",
 					    i + 2, i));
-	call(&other, "b", format("%s//", value_source));
-	assert_has(finish(&other), ", 22;");
+	caller_begin(&other, "b", format("%s//", value_source));
+	assert_has(caller_finish(&other), ", 22;");
 	ck_assert_int_lt(daemon_stat("compiles"), 30);
-	call(&joiner, "b", value_source);
+	caller_begin(&joiner, "b", value_source);
 	if (_i)
 		raw_close(&first.raw);
-	assert_has(finish(&joiner), ", 22;");
+	assert_has(caller_finish(&joiner), ", 22;");
 	if (_i)
 		return;
 
 	/* When it wakes up, it still gets all its own results. */
 	int replies = 0;
 
-	for (answer(&first); replies < 201;) {
-		if (hear_question(&first)) {
-			answer(&first);
+	for (caller_answer(&first); replies < 201;) {
+		if (caller_hears_question(&first)) {
+			caller_answer(&first);
 			continue;
 		}
 		ck_assert_msg(json_flag(json_object_get(first.message, "result"), "ok"), "%s",
@@ -323,19 +268,19 @@ START_TEST(another_users_manifest_is_asked_in_order)
 	put("a/secret_name.h", "#define VALUE 11\n");
 	put("b/value.h", "#define VALUE 22\n");
 	run("cp -r a c");
-	call(&caller, "a", value_source);
-	finish(&caller);
+	caller_begin(&caller, "a", value_source);
+	caller_finish(&caller);
 	ck_assert(chmod(".", 0755) == 0 && chmod("jitd.sock", 0666) == 0 && seteuid(65534) == 0);
-	call(&caller, "b", value_source);
+	caller_begin(&caller, "b", value_source);
 	ck_assert_int_eq(seteuid(0), 0);
-	for (; hear_question(&caller); answer(&caller))
+	for (; caller_hears_question(&caller); caller_answer(&caller))
 		ck_assert_ptr_null(strstr(caller.raw.last->line->data, "secret"));
 	ck_assert_str_eq(cache_of(&caller), "miss");
 	raw_close(&caller.raw);
 	ck_assert_int_eq(seteuid(65534), 0);
-	call(&caller, "c", value_source);
+	caller_begin(&caller, "c", value_source);
 	ck_assert_int_eq(seteuid(0), 0);
-	assert_has(finish(&caller), ", 11;");
+	assert_has(caller_finish(&caller), ", 11;");
 	ck_assert_str_eq(cache_of(&caller), "hit");
 }
 END_TEST
@@ -394,66 +339,6 @@ START_TEST(a_change_of_the_toolkit_is_seen)
 }
 END_TEST
 
-START_TEST(warm_headers_stay_bounded_and_survive_damage)
-{
-	daemon_start("--set cache.warm_headers=20M --set jobs.idle=100ms");
-	put("value.h", format("%s#define VALUE N\n", padding()));
-	for (int i = 0; i < 12; i++) {
-		put("k.cu", format("%s// %d\n", value_source, i));
-		jitctl(0, "compile k.cu --arch sm_90 -DN=%d", i / 2);
-		await_warm_headers();
-		/* Each set is used by a worker that did not make it. */
-		EVENTUALLY(json_array_size(json_object_get(daemon_status(), "workers")) == 0);
-		ck_assert_int_le(strtol(run("du -sb cache/warm").out, NULL, 10), 20 << 20);
-	}
-	ck_assert_int_eq(daemon_stat("warm_uses"), 6);
-	assert_exit(run("set -e; for f in cache/warm/*/*.pch; do head -c 3000000 /dev/urandom 1<> "
-			"$f; done; echo // >> k.cu"),
-		    0);
-	ck_assert_ptr_nonnull(compare_with_nvrtc("k.cu", "-arch=sm_90 -DN=5"));
-	ck_assert_int_eq(daemon_stat("warm_uses"), 6);
-
-	/* A sweep would never use what it made. */
-	const long long builds = daemon_stat("warm_builds");
-
-	for (int i = 100; i < 112; i++)
-		jitctl(0, "compile k.cu --arch sm_90 -DN=%d", i);
-	ck_assert_int_le(daemon_stat("warm_builds") - builds, 3);
-}
-END_TEST
-
-START_TEST(a_compile_that_began_before_a_set_was_ready_makes_no_second)
-{
-	struct caller late;
-
-	daemon_start("--set jobs.workers=2");
-	put("a/value.h", format("%s#define VALUE 11\n", padding()));
-	put("a/k.cu", format("%s//", value_source));
-	call(&late, "a", value_source);
-	ck_assert(hear_question(&late));
-	jitctl(0, "compile a/k.cu --arch sm_90 -o k.ptx");
-	await_warm_headers();
-	answer(&late);
-	assert_has(finish(&late), ", 11;");
-	await_warm_headers();
-	ck_assert_int_eq(daemon_stat("warm_builds"), 1);
-}
-END_TEST
-
-START_TEST(a_result_from_warm_headers_moves_like_any_other)
-{
-	daemon_start("");
-	put("fixed/value.h", format("%s#define VALUE 11\n", padding()));
-	for (int i = 0; i < 3; i++) {
-		put(format("%d/k.cu", i), format("%s//%d", value_source, i > 0));
-		jitctl(0, "compile ~/%d/k.cu -I ~/fixed --arch sm_90 -o k.ptx", i);
-		await_warm_headers();
-	}
-	ck_assert_int_eq(daemon_stat("warm_uses"), 1);
-	ck_assert_int_eq(daemon_stat("hits"), 1);
-}
-END_TEST
-
 START_TEST(a_depfile_makes_make_rebuild_just_when_it_should)
 {
 	daemon_start("--set limits.request=1M");
@@ -483,9 +368,6 @@ const char *add_tests(TCase *tests)
 	tcase_add_loop_test(tests, a_client_that_stalls_or_dies_holds_up_nobody, 0, 2);
 	tcase_add_test(tests, the_daemon_opens_no_path_that_a_request_names);
 	tcase_add_test(tests, a_change_of_the_toolkit_is_seen);
-	tcase_add_test(tests, warm_headers_stay_bounded_and_survive_damage);
-	tcase_add_test(tests, a_compile_that_began_before_a_set_was_ready_makes_no_second);
-	tcase_add_test(tests, a_result_from_warm_headers_moves_like_any_other);
 	tcase_add_test(tests, a_depfile_makes_make_rebuild_just_when_it_should);
 	if (access("/dev/fuse", R_OK | W_OK) == 0 &&
 	    run_directly((const char *[]){ "/usr/bin/unshare", "-m", "true", NULL }) == 0)

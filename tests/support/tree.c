@@ -20,6 +20,9 @@ void let_stamps_settle(void)
 	sleep_ms(3100);
 }
 
+const char *const value_source =
+	"#include \"value.h\"\n__global__ void k(int *p) { *p = VALUE; }\n";
+
 const char *const tree_source =
 	"#include \"first.h\"\n#include <lib/deep.h>\n#include <link.h>\n#include <twin.h>\n"
 	"#if __has_include(<optional.h>)\n#include <optional.h>\n#else\n#define OPTIONAL "

@@ -7,6 +7,9 @@ void put(const char *path, const char *text);
 const char *padding(void);
 void let_stamps_settle(void);
 
+/* Includes "value.h", and stores its VALUE. */
+extern const char *const value_source;
+
 /* The pattern of src/k.cu, which takes a number. It compiles with -Inear -Ifar. */
 extern const char *const tree_source;
 void tree_plant(void);
