@@ -46,7 +46,8 @@ worker_sources = files(
   'worker/source_text.c', 'worker/toolkit.c', 'worker/translate.c',
   'worker/binary.c', 'worker/library.c', 'worker/link.c', 'worker/pack.c')
 sandbox = declare_dependency(sources: 'worker/sandbox.c', dependencies: dependency('libseccomp'))
-worker_dependencies = [sandbox, tool_core, cuda_headers, threads, dependency('libzstd'), dependency('liblz4')]
+pastes = declare_dependency(sources: ['worker/pastes.c', 'worker/tokens.c'])
+worker_dependencies = [sandbox, pastes, tool_core, cuda_headers, threads, dependency('libzstd'), dependency('liblz4')]
 # Without relocations, 5 MB of the compiler's tables stay clean pages that all workers share.
 worker_link_args = [cuda['libnvptxcompiler_static.a'], '-lm', '-no-pie', '-Wl,--wrap=sysconf']
 # NVRTC must find the worker's own versions of these.

@@ -50,7 +50,7 @@ static bool has_literal(struct bytes text)
 }
 
 /* Adds the words of `text`, but not those of its comments, nor the `parameters`. */
-static void add_words(struct includes *includes, struct bytes text, struct bytes parameters)
+static void add_words(struct words *words, struct bytes text, struct bytes parameters)
 {
 	const bool is_all = has_literal(text);
 
@@ -61,20 +61,20 @@ static void add_words(struct includes *includes, struct bytes text, struct bytes
 			return;
 		word = word_at(text);
 		if (word.size && (is_all || !word_find(parameters, parameters.data, word)))
-			words_add(&includes->words, word);
+			words_add(words, word);
 	}
 }
 
-static void add_macro(struct includes *includes, struct bytes macro)
+static void add_macro(struct words *words, struct bytes macro)
 {
 	struct bytes body = bytes_after(macro, word_at(macro).size);
 	struct bytes parameters = { body.data, 0 };
 
 	if (bytes_start_with(body, "(") && bytes_split(&body, ')', &parameters) &&
 	    bytes_find(parameters, "/*"))
-		add_words(includes, macro, bytes_of(""));
+		add_words(words, macro, bytes_of(""));
 	else
-		add_words(includes, body, parameters);
+		add_words(words, body, parameters);
 }
 
 static void read_directive(struct includes *includes, struct bytes line)
@@ -91,7 +91,7 @@ static void read_directive(struct includes *includes, struct bytes line)
 	if (directive == DEFINE && !memchr(line.data, '\0', line.size))
 		text_add_word(&includes->macros, line);
 	else if (directive >= 0 && (directive <= ELIF || !is_relative_name(line)))
-		add_words(includes, line, bytes_of(""));
+		add_words(&includes->words, line, bytes_of(""));
 }
 
 /* The part of a line before the backslash that joins the next one to it. */
@@ -139,28 +139,31 @@ static size_t read_at(struct includes *includes, struct bytes rest, char line_en
 {
 	const char *start = rest.data;
 	struct text room = { 0 };
+	struct text whole = { 0 };
 	struct bytes line = take_line(&rest, line_end, &room);
 
-	read_directive(includes, line);
 	/* It goes on after a comment of several lines. */
-	for (bool in_comment = ends_in_comment(line); in_comment && rest.size;) {
+	if (ends_in_comment(line))
+		text_add_bytes(&whole, line);
+	for (bool in_comment = whole.size; in_comment && rest.size;) {
 		line = take_line(&rest, line_end, &room);
 
 		const char *closed = bytes_find(line, "*/");
 
 		if (closed) {
-			line = bytes_between(closed + 2, line.data + line.size);
-			add_words(includes, line, bytes_of(""));
-			in_comment = ends_in_comment(line);
+			line = bytes_between(closed, line.data + line.size);
+			text_format(&whole, " %.*s", BYTES_ARGS(line));
+			in_comment = ends_in_comment(bytes_after(line, 2));
 		}
 	}
-	includes->words.failed |= room.failed;
+	read_directive(includes, whole.size ? text_bytes(&whole) : line);
+	includes->words.failed |= room.failed || whole.failed;
 	text_fini(&room);
+	text_fini(&whole);
 	return (size_t)(rest.data - start);
 }
 
-/* Only a line's start or a comment may come before a directive. */
-static bool may_start_directive(struct bytes text, const char *at)
+bool may_start_directive(struct bytes text, const char *at)
 {
 	while (at > text.data && strchr(" \t\v\f", at[-1]))
 		at--;
@@ -185,11 +188,10 @@ void includes_read(struct includes *includes, struct bytes text)
 	}
 }
 
-/* Adds the words of each macro that can be named. False if that takes too long. */
-static bool follow_macros(struct includes *includes)
+bool includes_follow(struct words *words, struct bytes macros)
 {
 	struct text waiting[2] = { 0 };
-	struct bytes rest = text_bytes(&includes->macros);
+	struct bytes rest = macros;
 	bool is_done = false;
 
 	for (int round = 0; round < MOST_ROUNDS && !is_done; round++) {
@@ -199,8 +201,8 @@ static bool follow_macros(struct includes *includes)
 		text_truncate(left, 0);
 		/* Backwards, since a macro mostly uses earlier ones. */
 		for (struct bytes macro; bytes_split_last_word(&rest, &macro);) {
-			if (words_spell(&includes->words, word_at(macro))) {
-				add_macro(includes, macro);
+			if (words_spell(words, word_at(macro))) {
+				add_macro(words, macro);
 				is_done = false;
 			} else {
 				text_add_word(left, macro);
@@ -208,7 +210,7 @@ static bool follow_macros(struct includes *includes)
 		}
 		rest = text_bytes(left);
 	}
-	is_done &= !waiting[0].failed && !waiting[1].failed && !includes->macros.failed;
+	is_done &= !waiting[0].failed && !waiting[1].failed;
 	text_fini(&waiting[0]);
 	text_fini(&waiting[1]);
 	return is_done;
@@ -216,7 +218,8 @@ static bool follow_macros(struct includes *includes)
 
 pins includes_find_bases(struct includes *includes, const struct folders *folders)
 {
-	const bool is_known = follow_macros(includes);
+	const bool is_known = includes_follow(&includes->words, text_bytes(&includes->macros)) &&
+			      !includes->macros.failed;
 	pins found = 0;
 
 	for (unsigned i = 0; i < folders->count; i++) {

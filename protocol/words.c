@@ -31,7 +31,7 @@ const char *word_find(struct bytes text, const char *at, struct bytes word)
 	return NULL;
 }
 
-static bool next_word(struct bytes *rest, struct bytes *word)
+bool word_next(struct bytes *rest, struct bytes *word)
 {
 	while (rest->size && !is_word_character(*rest->data))
 		*rest = bytes_after(*rest, 1);
@@ -75,7 +75,7 @@ void words_add(struct words *words, struct bytes word)
 	}
 }
 
-static bool spell_word(const struct words *words, struct bytes word)
+static bool spell_word(const struct words *words, struct bytes word, bool as_one)
 {
 	bool is_reached[LONGEST + 1];
 	size_t furthest = 0;
@@ -93,7 +93,8 @@ static bool spell_word(const struct words *words, struct bytes word)
 
 			hash = hash_on(hash, word.data[i]);
 			slot = words->starts ? *find_slot(words, hash) : 0;
-			if (is_digit || slot & IS_WHOLE) {
+			if ((is_digit || slot & IS_WHOLE) &&
+			    (as_one || i + 1 - start < word.size)) {
 				is_reached[i + 1] = true;
 				furthest = i + 1 > furthest ? i + 1 : furthest;
 			}
@@ -104,10 +105,15 @@ static bool spell_word(const struct words *words, struct bytes word)
 
 bool words_spell(const struct words *words, struct bytes text)
 {
-	for (struct bytes word; next_word(&text, &word);)
-		if (!spell_word(words, word))
+	for (struct bytes word; word_next(&text, &word);)
+		if (!spell_word(words, word, true))
 			return words->failed;
 	return true;
+}
+
+bool words_join_to(const struct words *words, struct bytes word)
+{
+	return words->failed || spell_word(words, word, false);
 }
 
 void words_fini(struct words *words)

@@ -18,6 +18,9 @@ static inline bool is_word_character(char c)
 /* The word that `text` starts with, which may be empty. */
 struct bytes word_at(struct bytes text);
 
+/* Cuts `rest` off after its next word. False when there is none. */
+bool word_next(struct bytes *rest, struct bytes *word);
+
 /* The first place in `text`, from `at` on, where `word` stands by itself; or NULL. */
 const char *word_find(struct bytes text, const char *at, struct bytes word);
 
@@ -25,5 +28,8 @@ void words_add(struct words *words, struct bytes word);
 
 /* Whether each word of `text` is made of these and of digits. If in doubt, it is. */
 bool words_spell(const struct words *words, struct bytes text);
+
+/* The same for one word, which must take two of them or more. */
+bool words_join_to(const struct words *words, struct bytes word);
 
 void words_fini(struct words *words);

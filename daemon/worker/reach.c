@@ -4,6 +4,7 @@
 
 #include "daemon/worker/files.h"
 #include "daemon/worker/host.h"
+#include "daemon/worker/pastes.h"
 #include "protocol/ptx_strings.h"
 
 /*
@@ -92,17 +93,12 @@ static void search_output(const struct program *program, struct bytes ptx, struc
 	text_fini(&strings);
 }
 
-/* The toolkit's headers count too, since a user's macros can steer what they include. */
-static pins find_absolute_includes(const struct program *program, struct includes *includes)
+/* The toolkit's headers count too, since a user's macros can steer theirs. */
+static void read_directives(const struct program *program, struct includes *includes)
 {
 	const char *name;
 	json_t *index;
-	bool is_possible = program->makes_warm_headers;
 
-	for (const struct file *file = files_first(); file; file = file->hh.next)
-		is_possible |= pin_of(file->item.base) && *file->path == '/';
-	if (!is_possible)
-		return 0;
 	text_add_bytes(&includes->macros, program->warm_macros);
 	includes_read(includes, text_bytes(&program->definitions));
 	includes_read(includes, program->source);
@@ -111,7 +107,31 @@ static pins find_absolute_includes(const struct program *program, struct include
 	for (const struct file *file = files_first(); file; file = file->hh.next)
 		if (file->content)
 			includes_read(includes, blob_bytes(file->content));
-	return includes_find_bases(includes, &program->folders);
+}
+
+static pins find_absolute_includes(const struct program *program, struct includes *includes)
+{
+	for (const struct file *file = files_first(); file; file = file->hh.next)
+		if (program->makes_warm_headers || (pin_of(file->item.base) && *file->path == '/'))
+			return includes_find_bases(includes, &program->folders);
+	return 0;
+}
+
+/* Whether a name that leads to a path may be used although no text has it. */
+static bool pastes_a_path(const struct user_texts *texts, const struct reach *reach)
+{
+	struct pastes pastes = { .definitions = text_bytes(&reach->includes.macros) };
+
+	for (size_t i = 0; i < texts->count; i++)
+		pastes_read(&pastes, texts->all[i].bytes);
+
+	const bool does =
+		reach->includes.macros.failed ||
+		pastes_may_build(&pastes, text_bytes(&reach->paths.names)) ||
+		pastes_may_build(&pastes, bytes_of("__BASE_FILE__ __builtin_FILE source_location"));
+
+	pastes_fini(&pastes);
+	return does;
 }
 
 /* A path that merely looks as if it lay under a base would not move with it. */
@@ -139,6 +159,7 @@ void reach_find(const struct program *program, struct bytes output, struct reach
 	bool unused;
 
 	gather(program, &texts);
+	read_directives(program, &out->includes);
 	macros_add(&out->paths, bytes_of("__FILE__"));
 	macros_add(&out->paths, bytes_of(json_text(program->warm_notes, "paths")));
 	macros_add(&out->clocks, bytes_of("__TIME__ __DATE__ __TIMESTAMP__"));
@@ -149,7 +170,7 @@ void reach_find(const struct program *program, struct bytes output, struct reach
 		      (pins)strtoull(json_text(program->warm_notes, "pins"), NULL, 10);
 	out->source_uses_path = macros_used(&out->paths, program->source, false);
 	find_users(program, &texts, &out->clocks, &out->clock);
-	out->main_name = mentions(&texts, bytes_of("__BASE_FILE__"));
+	out->main_name = mentions(&texts, bytes_of("__BASE_FILE__")) || pastes_a_path(&texts, out);
 	/* These take the path of whoever calls them. And only PTX can be searched. */
 	if (out->main_name || mentions(&texts, bytes_of("__builtin_FILE")) ||
 	    mentions(&texts, bytes_of("source_location")) || program->emit > JITD_EMIT_PTX)

@@ -9,7 +9,7 @@ struct reach {
 	pins pinned;
 	pins in_text; /* of those, the ones that the text alone calls for */
 	bool clock;
-	bool main_name;        /* __BASE_FILE__ is mentioned */
+	bool main_name;        /* __BASE_FILE__ may be used */
 	bool source_uses_path; /* the source itself may expand __FILE__ */
 
 	/* For warm headers to remember. */

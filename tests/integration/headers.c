@@ -126,6 +126,14 @@ static const struct {
 	{ "__device__ void f(int x) { assert(x); }", "f(*p);", "", false },
 	{ "#define HERE __FILE__\n#define SIZE sizeof(HERE)", "*p = SIZE;", "", false },
 	{ "", "*p = sizeof(WHERE);", "-DWHERE=__FILE__", false },
+	{ "#define CAT(a, b) a##b", "int _, F, I, L, E; *p = CAT(1, 2);", "-w", true },
+	{ "#define CAT(a, b) a##b", "*p = sizeof(CAT(__FI, LE__));", "", false },
+	{ "#define CAT(a, b) a##b\nconstexpr int n = sizeof(CAT(__FI, LE__));", "*p = n;", "",
+	  false },
+	{ "#define CAT(a, b) a##b\n#define HERE __FILE__", "*p = sizeof(CAT(HE, RE));", "", false },
+	{ "#include <cuda/std/version>", "*p = sizeof(_CCCL_PP_CAT(__, END));", "-DEND=FILE__",
+	  false },
+	{ "", "*p = sizeof(__FI\\\nLE__);", "", false },
 };
 
 START_TEST(a_moved_tree_hits_unless_its_paths_reach_the_output)

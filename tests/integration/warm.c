@@ -16,6 +16,8 @@ static void start(int has_spare_cores)
 	daemon_start(has_spare_cores ? "--set jobs.workers=4" : "--set jobs.workers=2");
 	put("inc/first.h",
 	    format("%s#define WHERE char[sizeof(__FILE__)]\n#define LINE char[__LINE__]\n"
+		   "#define GLUE(a, b) a##b\n#define CAT(a, b) GLUE(a, b)\n#define PASTED "
+		   "char[sizeof(CAT(__FI, END))]\n"
 		   "namespace n { typedef long L; }\n",
 		   padding()));
 	put("inc/second.h", format("%s#pragma once\nconstexpr int size = sizeof(T);\n", padding()));
@@ -101,6 +103,7 @@ static const struct {
 	{ "\n\nusing T = LINE;", "*p += __LINE__; int idle;", "", 2, 3 },
 	/* These would show the header that stands in for the line. */
 	{ "using T = WHERE;", "", "", 1, 3 },
+	{ "using T = PASTED;", "", "-DEND=LE__", 0, 0 },
 	{ "typedef short T;", "T t = *p; *p = t;", "-G", 1, 3 },
 	/* In a header this would get no warning. */
 	{ "typedef short T; static __device__ int idle;", "", "", 1, 3 },
@@ -130,6 +133,22 @@ START_TEST(a_message_about_a_warmed_declaration_names_the_source)
 		compare("k.cu", i < 2 ? head : format("%s\ntypedef long T;", head), "", "");
 	ck_assert_int_eq(daemon_stat("warm_uses"), 1);
 	ck_assert_int_eq(sets_ready(), 2);
+}
+END_TEST
+
+START_TEST(a_path_that_warm_macros_paste_does_not_move)
+{
+	start(false);
+	for (int i = 0; i < 3; i++) {
+		const char *path = format("%.*s/k.cu", i + 1, "aaa");
+
+		put(path,
+		    format("#include <first.h>\n%s__global__ void k(int *p) { *p = sizeof(%s); }\n",
+			   i ? "#define END LE__\n" : "", i ? "PASTED" : "int"));
+		ck_assert_ptr_nonnull(compare_with_nvrtc(path, "-arch=sm_90 -I ~/inc"));
+		await_warm_headers();
+	}
+	ck_assert_int_eq(daemon_stat("warm_uses"), 2);
 }
 END_TEST
 
@@ -238,6 +257,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_loop_test(tests, declarations_between_includes_are_warmed_too, 0,
 			    2 * COUNT(declarations));
 	tcase_add_test(tests, a_message_about_a_warmed_declaration_names_the_source);
+	tcase_add_test(tests, a_path_that_warm_macros_paste_does_not_move);
 	tcase_add_loop_test(tests, random_starts_of_sources_share_only_sets_that_fit, 0, 2);
 	tcase_add_loop_test(tests, a_set_is_made_beside_its_compile_only_on_spare_cores, 0, 2);
 	tcase_add_loop_test(tests, a_set_goes_with_a_caller_that_leaves, 0, 2);

@@ -1,5 +1,6 @@
-/* Which folders a source may name by their absolute path, beside a real preprocessor. */
+/* Which folders and names a source may build with macros, beside a real preprocessor. */
 #include "protocol/includes.h"
+#include "daemon/worker/pastes.h"
 #include "tests/support/test.h"
 
 static bool may_name(const char *source, const char *folder)
@@ -105,10 +106,89 @@ START_TEST(a_chain_too_long_to_follow_may_name_anything)
 }
 END_TEST
 
+static bool may_build(const char *source, const char *name)
+{
+	struct includes includes = { 0 };
+
+	includes_read(&includes, bytes_of(source));
+
+	struct pastes pastes = { .definitions = text_bytes(&includes.macros) };
+
+	pastes_read(&pastes, bytes_of(source));
+
+	const bool may = pastes_may_build(&pastes, bytes_of(name));
+
+	pastes_fini(&pastes);
+	includes_fini(&includes);
+	return may;
+}
+
+static const char pasters[] = "#define GLUE(a, b) a##b\n#define CAT(a, b) GLUE(a, b)\n"
+			      "#define JOIN(a, b) a##b\n#define SAME(...) __VA_ARGS__\n";
+
+static bool expands_file(const char *source)
+{
+	write_file("s.cc", bytes_of(source));
+	return strstr(run("c++ -trigraphs -w -E -P s.cc").out, "\"s.cc\"");
+}
+
+START_TEST(however_a_name_is_pasted_it_is_found)
+{
+	random_seed(6);
+	for (int round = 0; round < 60; round++) {
+		struct text macros = { 0 };
+		const char *name = disguise("__FILE__", &macros);
+		const char *plain =
+			format("%s%sint n = sizeof(%s);\n", pasters, text_string(&macros), name);
+		const char *source = round % 2 ? respell(plain) : plain;
+
+		text_fini(&macros);
+		if (!strstr(source, "__FILE__") && expands_file(source))
+			ck_assert_msg(may_build(source, "__FILE__"), "%s", source);
+		else
+			round--;
+		ck_assert_msg(!may_build(source, "__BASE_FILE__"), "%s", source);
+	}
+}
+END_TEST
+
+START_TEST(a_call_is_read_to_its_end)
+{
+	static const char *const calls[] = {
+		"SAME(CAT)(__FI, LE__)",
+		"#define APPLY(a, b, f) f(a, b)\nAPPLY(__FI, LE__, CAT)",
+		"#define LATER /*\n*/ CAT\nLATER\n(__FI, LE__)",
+		"#define OPEN CAT(\nOPEN __FI, LE__)",
+		"CAT(/* ) */ __FI, // )\n LE__)",
+		"CAT(\")\" ')' '\\'' \"\\\")\" __FI, LE__)",
+		"CAT(R\"x()\")x\" __FI, LE__)",
+		"1'000; CAT(__FI, LE__)",
+		"/* a *\\\n/ CAT(__FI, LE__)",
+		"// a \\\n /*\nCAT(__FI, LE__)",
+		"CAT(\n#if 0\n)\n#endif\n__FI, LE__\n#if 0\n(\n#endif\n)",
+		"__FI\\\r\nLE__",
+	};
+
+	for (size_t i = 0; i < COUNT(calls); i++) {
+		const char *source = format("%s%s\n", pasters, calls[i]);
+
+		ck_assert_msg(expands_file(source), "%s", calls[i]);
+		ck_assert_msg(may_build(source, "__FILE__"), "%s", calls[i]);
+	}
+	ck_assert(!may_build(
+		format("%sCAT(a, b) f(_, F, I, L, E); SAME(__FI, LE__) CAT(_, /* FILE */ \"FILE\") "
+		       "CAT(__FILE__, )",
+		       pasters),
+		"__FILE__"));
+}
+END_TEST
+
 const char *add_tests(TCase *tests)
 {
 	tcase_add_test(tests, however_a_path_is_built_its_folder_is_found);
 	tcase_add_test(tests, words_that_cannot_reach_a_name_do_not_count);
 	tcase_add_test(tests, a_chain_too_long_to_follow_may_name_anything);
+	tcase_add_test(tests, however_a_name_is_pasted_it_is_found);
+	tcase_add_test(tests, a_call_is_read_to_its_end);
 	return NULL;
 }
