@@ -110,6 +110,6 @@ foreach name : ['batch', 'cuda', 'cupy', 'dropin', 'echo', 'farm', 'growth', 'hi
 endforeach
 bench = executable('jitd-bench', bench_sources,
                    c_args: '-DTOOLKIT_BIN="@0@"'.format(fs.parent(cuda['ptxas'])),
-                   dependencies: [harness, driver, plain, dependency('hiredis')], build_rpath: nvrtc_libraries)
+                   dependencies: [harness, driver, plain, daemon_core], build_rpath: nvrtc_libraries)
 
 subdir('fuzz')

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "daemon/farm/seal.h"
 #include "protocol/digest.h"
 #include "protocol/message.h"
 #include "tests/bench/bench.h"
@@ -32,31 +33,46 @@ static void time_request(const struct bench *bench, const struct jitd_request *r
 	jitd_result_free(result);
 }
 
-/* Returns the value's size. */
-static size_t time_get(redisContext *server, const char *name, struct samples *samples)
+/* The caller frees the value. */
+static struct blob *time_get(redisContext *server, const char *name, struct samples *samples)
 {
 	const double start = now_us();
-	redisReply *value = redisCommand(server, "GET %s", name);
+	redisReply *reply = redisCommand(server, "GET %s", name);
 
 	sample(samples, start);
-	REQUIRE(value && value->type == REDIS_REPLY_STRING);
+	REQUIRE(reply && reply->type == REDIS_REPLY_STRING);
 
-	const size_t size = value->len;
+	struct blob *value = blob_copy((struct bytes){ reply->str, reply->len });
 
-	freeReplyObject(value);
-	return size;
+	freeReplyObject(reply);
+	return value;
+}
+
+/* What a farm hit cannot do without: the source's SHA-256 for the key, and opening the value. */
+static void time_extras(struct bytes source, const char *name, struct blob *value,
+			struct samples *samples)
+{
+	const double start = now_us();
+
+	digest_of(source);
+
+	struct blob *opened = unseal(name, value);
+
+	sample(samples, start);
+	REQUIRE(opened);
+	blob_unref(opened);
 }
 
 static void time_floor(const struct bench *bench, const struct input *input, redisContext *server)
 {
-	static struct samples farm, local, get, hash;
+	static struct samples farm, local, get, extras;
 	const struct bench maker = on_host(bench, 0);
 	const struct bench taker = on_host(bench, 1);
 	struct jitd_request requests[ROUNDS];
 	const char *names[ROUNDS];
 	size_t size = 0;
 
-	farm.count = local.count = get.count = hash.count = 0;
+	farm.count = local.count = get.count = extras.count = 0;
 	for (size_t i = 0; i < ROUNDS; i++) {
 		requests[i] = ptx_request(bench, unseen(input->ptx.data));
 
@@ -69,18 +85,22 @@ static void time_floor(const struct bench *bench, const struct input *input, red
 	for (size_t i = 0; i < ROUNDS; i++) {
 		time_request(&taker, &requests[i], JITD_CACHE_HIT, &farm);
 		time_request(&taker, &requests[i], JITD_CACHE_HIT, &local);
-		size = time_get(server, names[i], &get);
 
-		/* A farm's key needs this, where a local hit has a cheaper fingerprint. */
-		const double start = now_us();
+		struct blob *value = time_get(server, names[i], &get);
 
-		digest_of(input->ptx);
-		sample(&hash, start);
+		size = value->size;
+		time_extras(input->ptx, names[i], value, &extras);
+		blob_unref(value);
 	}
-	printf("%-16s value of %6zu B: farm hit %4.0f us (SHA-256 %3.0f), GET %3.0f + local hit "
-	       "%3.0f",
-	       input->name, size, median(&farm), median(&hash), median(&get), median(&local));
-	verdict_at_most(median(&farm) / (median(&get) + median(&local)), 2);
+
+	const double both = median(&get) + median(&local);
+
+	printf("%-16s value of %6zu B: farm hit %4.0f us, GET %3.0f + local hit %3.0f", input->name,
+	       size, median(&farm), median(&get), median(&local));
+	verdict_at_most(median(&farm) / both, 2);
+	printf("%-16s the floor: those, and %3.0f us to hash, decrypt and decompress    ", "",
+	       median(&extras));
+	verdict_at_most((both + median(&extras)) / both, 0);
 	jitd_client_free(maker.client);
 	jitd_client_free(taker.client);
 }
@@ -126,7 +146,7 @@ void bench_farm_hit(const struct bench *bench)
 
 	redisContext *server = redisConnect("127.0.0.1", (int)server_port());
 
-	REQUIRE(server && !server->err);
+	REQUIRE(server && !server->err && seal_start("farm.key", &(struct error){ 0 }) == 0);
 	for (size_t i = 0; i < bench->input_count; i++)
 		if (name_index(modules, bytes_of(bench->inputs[i].name)) >= 0)
 			time_floor(bench, &bench->inputs[i], server);
