@@ -1,6 +1,7 @@
 #include "daemon/farm/farm.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "daemon/counters.h"
 #include "daemon/farm/seal.h"
@@ -13,6 +14,7 @@
 enum {
 	LARGEST_VALUE = 256 << 20,
 	USUAL_VALUE = 60 << 10,
+	MOST_ROOM = 1 << 20,
 	PAGE = 4096,
 	PROBE_MS = 5000
 };
@@ -245,14 +247,16 @@ static struct farm_op *ask_value(struct farm_op *op)
 	return op;
 }
 
-/* A new host's heap grows with each value, and the wait for the server can hide the page faults. */
-static void touch_spare_memory(void)
+void farm_make_room(uint64_t size)
 {
-	volatile char *spare = malloc(USUAL_VALUE);
+	char *spare = server.is_up && size > PAGE
+			      ? malloc(size = size < MOST_ROOM ? size : MOST_ROOM)
+			      : NULL;
+	const size_t skipped = -(uintptr_t)spare % PAGE;
 
-	for (size_t at = 0; spare && at < USUAL_VALUE; at += PAGE)
-		spare[at] = 0;
-	free((void *)spare);
+	if (spare)
+		madvise(spare + skipped, (size - skipped) / PAGE * PAGE, MADV_POPULATE_WRITE);
+	free(spare);
 }
 
 struct farm_op *farm_get(const struct farm_key *key, struct task *waiter)
@@ -260,7 +264,7 @@ struct farm_op *farm_get(const struct farm_key *key, struct task *waiter)
 	struct farm_op *op = ask_value(op_new(key, waiter, finish_reading));
 
 	link_hurry(&server);
-	touch_spare_memory();
+	farm_make_room(USUAL_VALUE);
 	return op;
 }
 

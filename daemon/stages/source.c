@@ -1,6 +1,7 @@
 #include "daemon/stages/source.h"
 
 #include "daemon/cache/memo.h"
+#include "daemon/farm/farm.h"
 #include "daemon/settings.h"
 
 static const char forms[] = "a source must be text, {\"attachment\": INDEX}, {\"base64\": TEXT} "
@@ -13,7 +14,8 @@ int source_init(struct source *source, json_t *json, struct context *context)
 
 	source->input = (uint64_t)json_int(json, "input");
 	arch_parse(json_bytes(json_object_get(json, "target")), &source->target);
-	if ((uint64_t)json_int(json, "size") > settings.limits_request)
+	source->size = (uint64_t)json_int(json, "size");
+	if (source->size > settings.limits_request)
 		return FAIL(&context->error, JITD_LIMIT,
 			    "the source is larger than limits.request (%lu bytes)",
 			    settings.limits_request);
@@ -94,6 +96,8 @@ static enum progress ask_digest(struct source *source, struct context *context)
 		text_add_key(&members, "umac");
 		text_add_json(&members, source->fingerprint);
 		question_ask(&source->question, context, "digest", &members);
+		/* The farm may have the result, which with its packed forms is about so large. */
+		farm_make_room(3 * source->size);
 		text_fini(&members);
 	}
 	AWAIT(question_await(&source->question, &context->error));

@@ -18,6 +18,7 @@ struct source {
 	} form;
 	struct bytes fingerprint; /* in the request's params */
 	uint64_t input;           /* the client's own number for it, which questions repeat */
+	uint64_t size;            /* as announced, or 0 */
 	json_t *json;             /* what the bytes are to be taken from */
 	const struct message *carrier;
 	struct question question;
