@@ -38,6 +38,7 @@ static long long time_ways(const char *script)
 		WARM,
 		OWN_PCH,
 		OWN_CACHE,
+		COMPILER,
 		WAYS
 	};
 	static const struct {
@@ -47,17 +48,23 @@ static long long time_ways(const char *script)
 			 [EMPTY] = { "an empty daemon", "JITD_STRICT=1 jitctl run", 2 },
 			 [WARM] = { "a warm daemon", "JITD_STRICT=1 jitctl run", 10 },
 			 [OWN_PCH] = { "NVRTC's own warm headers", "CUPY_NVRTC_USE_PCH=1" },
-			 [OWN_CACHE] = { "the floor: CuPy's own cache", "CUPY_CACHE_DIR=kept" } };
+			 [OWN_CACHE] = { "the floor: CuPy's own cache", "CUPY_CACHE_DIR=kept" },
+			 [COMPILER] = { "the floor when empty: and NVRTC" } };
 	static struct samples times[WAYS][2];
 
 	time_script(ways[OWN_CACHE].prefix, script, times[OWN_CACHE]);
 	memset(times, 0, sizeof(times));
 	for (int round = 0; round < 3; round++) {
 		restart_empty();
-		for (int way = 0; way < WAYS; way++) {
+		for (int way = 0; way < COMPILER; way++) {
 			time_script(ways[way].prefix, script, times[way]);
 			await_warm_headers();
 		}
+		/* What the warm daemon has saved is the time that the empty one's workers took. */
+		for (int i = 0; i < 2; i++)
+			times[COMPILER][i].values[times[COMPILER][i].count++] =
+				times[OWN_CACHE][i].values[round] +
+				1000 * (double)daemon_stat("saved_ms");
 	}
 	printf("%s: %lld compiles, %lld on warm headers\n", script, daemon_stat("compiles"),
 	       daemon_stat("warm_uses"));
