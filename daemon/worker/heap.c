@@ -19,9 +19,9 @@ enum {
 int heap_scratch_fd = -1;
 
 static char *start;
-static char *end;  /* known once NVRTC has cleared the heap */
-static char *used; /* from here on it is still zero */
-static char *kept; /* up to here it is anonymous, and stays from one compile to the next */
+static char *end;   /* known once NVRTC has cleared the heap */
+static char *kept;  /* up to here it is anonymous, and stays from one compile to the next */
+static char *dirty; /* from here on it is still zero */
 
 static void *map(void *at, size_t size, int protection, int flags, int fd, off_t offset)
 {
@@ -29,7 +29,8 @@ static void *map(void *at, size_t size, int protection, int flags, int fd, off_t
 	return (void *)syscall(SYS_mmap, at, size, protection, flags, fd, offset);
 }
 
-/* After a compile, NVRTC maps anonymous memory over the whole heap. */
+/* After a compile, NVRTC maps anonymous memory over the whole heap. It uses none of that as it is.
+ */
 static bool clear(size_t size)
 {
 	const size_t rest = size - (size_t)(kept - start);
@@ -37,20 +38,23 @@ static bool clear(size_t size)
 	if (map(kept, rest, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS, -1,
 		0) != kept)
 		return false;
-	memset(start, 0, (size_t)((used < kept ? used : kept) - start));
+	dirty = dirty < kept ? dirty : kept;
 	end = start + size;
-	used = start;
 	kept = start + KEPT;
 	return true;
 }
 
 static bool supply(char *at, size_t size, int fd, off_t offset)
 {
-	const bool is_zero = at >= used;
+	const bool is_zero = at >= dirty;
 
-	used = at + size > used ? at + size : used;
-	return (is_zero && fd == heap_scratch_fd) ||
-	       (at + size <= kept && pread(fd, at, size, offset) == (ssize_t)size);
+	dirty = at + size > dirty ? at + size : dirty;
+	if (fd == heap_scratch_fd && is_zero)
+		return true;
+	if (at + size > kept)
+		return false;
+	return fd == heap_scratch_fd ? memset(at, 0, size) != NULL
+				     : pread(fd, at, size, offset) == (ssize_t)size;
 }
 
 __attribute__((visibility("default"))) void *heap_mmap(void *address, size_t size, int protection,
@@ -64,7 +68,7 @@ void *heap_mmap(void *address, size_t size, int protection, int flags, int fd, o
 	char *at = address;
 
 	if (is_piece && !start)
-		start = end = used = kept = at;
+		start = end = dirty = kept = at;
 	if (is_piece && at >= start && at + size <= end && supply(at, size, fd, offset))
 		return at;
 	if (is_writable && flags == (MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS) && at == start &&
