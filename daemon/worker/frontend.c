@@ -205,7 +205,7 @@ static int make_warm_headers(struct program *program, struct attempt *attempt,
 		      !has_warnings(bytes_of(text_string(&attempt->translation.log))) &&
 		      !saw_clock(attempt) && !attempt->reach.main_name &&
 		      !attempt->reach.includes.macros.failed && !files_trouble()->outdated &&
-		      !(program->hidden_count && attempt->reach.source_uses_path);
+		      !attempt->reach.shows_hiding;
 	text_add_bytes(&outcome->parts[PART_OUTPUT], text_bytes(&attempt->reach.includes.macros));
 	reach_write_notes(&attempt->reach, &outcome->parts[PART_FIELDS]);
 	text_add_string_member(&outcome->parts[PART_FIELDS], "name", program->name);

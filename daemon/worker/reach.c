@@ -134,6 +134,20 @@ static bool pastes_a_path(const struct user_texts *texts, const struct reach *re
 	return does;
 }
 
+/* The compiler's own macros end with two underscores. */
+static bool has_macro(struct bytes text, const struct includes *includes)
+{
+	struct bytes rest = text_bytes(&includes->macros);
+
+	for (struct bytes each; bytes_split(&rest, '\0', &each);)
+		if (word_at(each).size && word_find(text, text.data, word_at(each)))
+			return true;
+	for (struct bytes word; word_next(&text, &word);)
+		if (word.size > 2 && memcmp(word.data + word.size - 2, "__", 2) == 0)
+			return true;
+	return false;
+}
+
 /* A path that merely looks as if it lay under a base would not move with it. */
 static pins find_fixed_paths(const struct program *program, const struct user_texts *texts)
 {
@@ -168,13 +182,19 @@ void reach_find(const struct program *program, struct bytes output, struct reach
 		      find_fixed_paths(program, &texts) |
 		      find_absolute_includes(program, &out->includes) |
 		      (pins)strtoull(json_text(program->warm_notes, "pins"), NULL, 10);
-	out->source_uses_path = macros_used(&out->paths, program->source, false);
 	find_users(program, &texts, &out->clocks, &out->clock);
 	out->main_name = mentions(&texts, bytes_of("__BASE_FILE__")) || pastes_a_path(&texts, out);
-	/* These take the path of whoever calls them. And only PTX can be searched. */
-	if (out->main_name || mentions(&texts, bytes_of("__builtin_FILE")) ||
-	    mentions(&texts, bytes_of("source_location")) || program->emit > JITD_EMIT_PTX)
+
+	/* These take the place of whoever calls them. */
+	const bool asks_place = mentions(&texts, bytes_of("__builtin_FILE")) ||
+				mentions(&texts, bytes_of("source_location"));
+
+	/* Only PTX can be searched. */
+	if (out->main_name || asks_place || program->emit > JITD_EMIT_PTX)
 		out->pinned = ALL_PINS;
+	out->shows_hiding = program->makes_warm_headers && program->hidden_count &&
+			    (asks_place || mentions(&texts, bytes_of("__builtin_COLUMN")) ||
+			     has_macro(text_bytes(&program->hidden_headers), &out->includes));
 	out->in_text = out->pinned;
 	if (program->emit <= JITD_EMIT_PTX)
 		search_output(program, output, out);

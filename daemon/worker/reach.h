@@ -9,8 +9,8 @@ struct reach {
 	pins pinned;
 	pins in_text; /* of those, the ones that the text alone calls for */
 	bool clock;
-	bool main_name;        /* __BASE_FILE__ may be used */
-	bool source_uses_path; /* the source itself may expand __FILE__ */
+	bool main_name;    /* __BASE_FILE__ may be used */
+	bool shows_hiding; /* a declaration may mean something else in the header that hides it */
 
 	/* For warm headers to remember. */
 	struct macros paths, clocks;

@@ -15,11 +15,13 @@ static void start(int has_spare_cores)
 {
 	daemon_start(has_spare_cores ? "--set jobs.workers=4" : "--set jobs.workers=2");
 	put("inc/first.h",
-	    format("%s#define WHERE char[sizeof(__FILE__)]\n#define LINE char[__LINE__]\n"
+	    format("%s#define WHERE char[sizeof(__FILE__)]\n"
 		   "#define GLUE(a, b) a##b\n#define CAT(a, b) GLUE(a, b)\n#define PASTED "
 		   "char[sizeof(CAT(__FI, END))]\n"
-		   "namespace n { typedef long L; }\n",
+		   "namespace n { typedef long L; template <int N = __builtin_LINE()> using Line = "
+		   "char[N]; }\n",
 		   padding()));
+	put("inc/column.h", "template <int N = __builtin_COLUMN()> using Column = char[N];\n");
 	put("inc/second.h", format("%s#pragma once\nconstexpr int size = sizeof(T);\n", padding()));
 }
 
@@ -100,9 +102,11 @@ static const struct {
 	{ "typedef short T;", "", "", 2, 3 },
 	{ "\r\n  /* why */ using namespace n;\r\n\tusing T = L *; \r\n// and\r", "", "", 2, 3 },
 	{ "#if 0\ntypedef char T;\n#else\ntypedef int T;\n#endif", "", "", 2, 3 },
-	{ "\n\nusing T = LINE;", "*p += __LINE__; int idle;", "", 2, 3 },
+	{ "\n\nusing T = n::Line<>;", "*p += __LINE__; int idle;", "", 2, 3 },
 	/* These would show the header that stands in for the line. */
 	{ "using T = WHERE;", "", "", 1, 3 },
+	{ "using T = char[sizeof __FILE__];", "", "", 1, 3 },
+	{ "#include <column.h>\n   using T = Column<>;", "", "", 1, 3 },
 	{ "using T = PASTED;", "", "-DEND=LE__", 0, 0 },
 	{ "typedef short T;", "T t = *p; *p = t;", "-G", 1, 3 },
 	/* In a header this would get no warning. */
@@ -156,7 +160,7 @@ START_TEST(random_starts_of_sources_share_only_sets_that_fit)
 {
 	static const char *const lines[] = { "", "typedef char A;", "using namespace n;",
 					     "#include <third.h>", "#define X 1" };
-	static const char *const types[] = { "char", "long", "LINE" };
+	static const char *const types[] = { "char", "long", "n::Line<>" };
 
 	random_seed(5 + (uint64_t)_i);
 	start(_i);
