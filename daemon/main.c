@@ -270,6 +270,7 @@ int main(int argc, char **argv)
 {
 	struct error err;
 
+	io_hold_streams();
 	if (start(argc, argv, &err) < 0) {
 		log_at(LOG_ERR, "%s", err.message);
 		return status_info(err.status)->exit_code;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -106,6 +107,16 @@ bool io_write_file(const char *path, struct bytes bytes)
 	const bool written = fd >= 0 && io_write_all(fd, bytes) == 0;
 
 	return fd >= 0 && close(fd) == 0 && written;
+}
+
+void io_hold_streams(void)
+{
+	struct pollfd streams[] = { { STDIN_FILENO }, { STDOUT_FILENO }, { STDERR_FILENO } };
+
+	poll(streams, COUNT(streams), 0);
+	for (size_t i = 0; i < COUNT(streams); i++)
+		if (streams[i].revents & POLLNVAL)
+			open("/dev/null", (i ? O_RDONLY : O_WRONLY) | O_CLOEXEC);
 }
 
 int io_make_folder(const char *path, mode_t mode)

@@ -17,6 +17,12 @@ int io_write_all(int fd, struct bytes bytes);
 int io_open_output(const char *path);
 bool io_write_file(const char *path, struct bytes bytes);
 
+/*
+ * For the start of a program. A closed standard stream stays unusable, but no later file gets its
+ * number, and with that its messages.
+ */
+void io_hold_streams(void);
+
 /* Creates a folder and its missing parents. */
 int io_make_folder(const char *path, mode_t mode);
 /* Creates a new temporary folder for the user alone, and gives its true path. */

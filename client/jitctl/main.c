@@ -5,6 +5,7 @@
 
 #include "client/jitctl/command.h"
 #include "config.h"
+#include "protocol/io.h"
 #include "protocol/options/set.h"
 #include "protocol/places.h"
 
@@ -340,6 +341,9 @@ int main(int argc, char **argv)
 					      .operands = words ? words + 3 * argc + 2 : NULL,
 					      .given = given } };
 	struct error err;
+
+	io_hold_streams();
+
 	int status =
 		words && given ? parse_arguments(argc, argv, &parse, &err) : FAIL_NO_MEMORY(&err);
 

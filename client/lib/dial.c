@@ -17,6 +17,13 @@ static int connect_to(const char *path, struct error *err)
 {
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
+	/* In a program that has closed a standard stream, its messages would go to the daemon. */
+	if (fd >= 0 && fd <= STDERR_FILENO) {
+		const int low = fd;
+
+		fd = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+		close(low);
+	}
 	if (fd >= 0 && socket_at(fd, path, SOCKET_CONNECT) == 0)
 		return fd;
 

@@ -105,6 +105,17 @@ START_TEST(what_appears_in_a_quiet_folder_is_seen)
 }
 END_TEST
 
+START_TEST(closed_standard_streams_cost_no_hit)
+{
+	static const char line[] = "$NVCC -ptx k.cu >&- 2>&- && cat k.ptx";
+
+	put("k.cu", kernel);
+	daemon_start("<&- >&- 2>&-");
+	ck_assert(!compare_and_hit(line) && compare_and_hit(line));
+	ck_assert(compare_and_hit("$NVCC -ptx k.cu"));
+}
+END_TEST
+
 START_TEST(a_folder_is_not_trusted_where_its_times_mean_nothing)
 {
 	const struct fact lacking = absent_look("name", "/proc/sys/", "a/b", false);
@@ -584,6 +595,7 @@ const char *add_tests(TCase *tests)
 {
 	tcase_add_test(tests, random_changes_to_a_tree_are_all_seen);
 	tcase_add_test(tests, what_appears_in_a_quiet_folder_is_seen);
+	tcase_add_test(tests, closed_standard_streams_cost_no_hit);
 	tcase_add_test(tests, a_folder_is_not_trusted_where_its_times_mean_nothing);
 	tcase_add_test(tests, each_mode_hits_with_the_same_output_and_messages);
 	tcase_add_test(tests, what_cannot_be_cached_is_as_with_the_real_one);

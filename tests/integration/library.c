@@ -77,6 +77,26 @@ START_TEST(a_call_misses_then_hits_and_failures_are_named)
 }
 END_TEST
 
+START_TEST(a_closed_standard_stream_does_not_become_the_socket)
+{
+	const struct jitd_request request = request_for(1);
+
+	daemon_start("");
+
+	struct jitd_client *client = jitd_client_new(NULL);
+	const int saved = fcntl(_i, F_DUPFD_CLOEXEC, 10);
+
+	close(_i);
+
+	const bool has_compiled = is_kernel(jitd_compile(client, &request, -1), 1);
+	const bool is_closed = fcntl(_i, F_GETFD) < 0;
+
+	dup2(saved, _i);
+	ck_assert(has_compiled && is_closed);
+	jitd_client_free(client);
+}
+END_TEST
+
 START_TEST(a_call_times_out_and_its_job_is_stopped)
 {
 	const pid_t daemon = daemon_start("");
@@ -312,6 +332,7 @@ END_TEST
 const char *add_tests(TCase *tests)
 {
 	tcase_add_test(tests, a_call_misses_then_hits_and_failures_are_named);
+	tcase_add_loop_test(tests, a_closed_standard_stream_does_not_become_the_socket, 0, 3);
 	tcase_add_test(tests, a_call_times_out_and_its_job_is_stopped);
 	tcase_add_test(tests, a_batch_keeps_its_order_and_isolates_failures);
 	tcase_add_test(tests, a_change_of_one_byte_in_a_large_source_is_seen);

@@ -7,7 +7,7 @@ import cupy as cp
 cp.cuda.Device().synchronize()
 start = time.perf_counter()
 results = []
-for kind in sys.argv[1:] or ("float32", "float64"):
+for kind in ("float32", "float64"):
     x = cp.arange(1, 4097, dtype=kind).reshape(64, 64) / 4096
     y = cp.sqrt(x) * cp.exp(-x) + cp.log1p(x) - cp.tanh(x) ** 2
     z = cp.where(y > 0.5, cp.sin(y), cp.cos(y))
