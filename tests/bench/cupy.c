@@ -77,9 +77,11 @@ static long long time_ways(const char *script)
 
 void bench_cupy(const struct bench *bench)
 {
-	(void)bench;
 	printf("%-43s %9s %9s\n", "", "ms", "plain ms");
-	time_ways("cupy_pipeline.py");
+	if (!is_left_out(bench, "cupy_pipeline.py"))
+		time_ways("cupy_pipeline.py");
+	if (is_left_out(bench, "cupy_kernels.py"))
+		return;
 
 	const long long kernels = time_ways("cupy_kernels.py");
 

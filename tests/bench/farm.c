@@ -107,7 +107,7 @@ static void time_floor(const struct bench *bench, const struct input *input, red
 
 static void time_ccache(const struct bench *bench, const char *name)
 {
-	static struct samples ours, command, theirs;
+	static struct samples ours, local, command, theirs;
 
 	host_use(0);
 	time_nvcc(bench, "jitctl", name, &ours);
@@ -116,7 +116,7 @@ static void time_ccache(const struct bench *bench, const char *name)
 	time_nvcc(bench, "ccache", name, &theirs);
 	sleep_ms(300);
 	host_use(1);
-	ours.count = command.count = theirs.count = 0;
+	ours.count = local.count = command.count = theirs.count = 0;
 
 	const long long before = daemon_stat("farm_hits");
 
@@ -125,10 +125,12 @@ static void time_ccache(const struct bench *bench, const char *name)
 		time_nvcc(bench, "jitctl", name, &ours);
 		time_nvcc(bench, "ccache", name, &theirs);
 		time_compile(bench, name, "--std=c++17", &command);
+		time_nvcc(bench, "jitctl", name, &local);
 	}
 	REQUIRE(daemon_stat("farm_hits") == before + 2LL * ROUNDS);
 	print_row(name, "compile, against ccache (ms)", &command, &theirs, 3);
 	print_row(name, "nvcc -c, against ccache (ms)", &ours, &theirs, 3);
+	print_row(name, "its floor: a local hit", &local, &theirs, 0);
 }
 
 void bench_farm_hit(const struct bench *bench)
