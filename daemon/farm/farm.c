@@ -249,9 +249,11 @@ static struct farm_op *ask_value(struct farm_op *op)
 
 void farm_make_room(uint64_t size)
 {
-	char *spare = server.is_up && size > PAGE
-			      ? malloc(size = size < MOST_ROOM ? size : MOST_ROOM)
-			      : NULL;
+	if (!server.is_up || size <= PAGE)
+		return;
+	size = size < MOST_ROOM ? size : MOST_ROOM;
+
+	char *spare = malloc(size);
 	const size_t skipped = -(uintptr_t)spare % PAGE;
 
 	if (spare)

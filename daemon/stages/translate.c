@@ -197,8 +197,7 @@ void translate_fini(struct translate *translate, bool cancel)
 {
 	const struct ticket *result = &translate->lookup.result;
 
-	/* Only now, so that a set that had to wait takes no core from this request's later stages.
-	 */
+	/* A set that had to wait starts only now, and so takes no core from the later stages. */
 	warming_let_go(&translate->warm, result->entry.ok, result->spent_us / 1000);
 	warm_choice_fini(&translate->warm);
 	lookup_fini(&translate->lookup, cancel);

@@ -67,7 +67,7 @@ static size_t inline_size(const struct program *program)
 	return total;
 }
 
-static bool hide_declarations(struct program *program)
+static int hide_declarations(struct program *program, struct error *err)
 {
 	const size_t most = program->makes_warm_headers
 				    ? SIZE_MAX
@@ -76,7 +76,8 @@ static bool hide_declarations(struct program *program)
 	if (most)
 		program->hidden_count = prefix_hide_declarations(
 			program->source, most, &program->hidden_source, &program->hidden_headers);
-	return !program->hidden_source.failed && !program->hidden_headers.failed;
+	return program->hidden_source.failed || program->hidden_headers.failed ? FAIL_NO_MEMORY(err)
+									       : 0;
 }
 
 struct attempt {
@@ -253,9 +254,7 @@ static int handle(const struct job_request *job, struct outcome *outcome, struct
 		   !source_text(program.source, &program.source, &outcome->parts[PART_LOG])) {
 		manifest_begin(&outcome->parts[PART_MANIFEST], &program.folders, 0);
 		outcome->keep = KEEP_MINUTE;
-	} else if (!hide_declarations(&program)) {
-		result = FAIL_NO_MEMORY(err);
-	} else {
+	} else if ((result = hide_declarations(&program, err)) == 0) {
 		result = (program.makes_warm_headers ? make_warm_headers
 						     : translate)(&program, &attempt, outcome, err);
 	}

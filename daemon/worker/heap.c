@@ -29,8 +29,7 @@ static void *map(void *at, size_t size, int protection, int flags, int fd, off_t
 	return (void *)syscall(SYS_mmap, at, size, protection, flags, fd, offset);
 }
 
-/* After a compile, NVRTC maps anonymous memory over the whole heap. It uses none of that as it is.
- */
+/* After a compile, NVRTC maps anonymous memory over the whole heap, only to let go of it. */
 static bool clear(size_t size)
 {
 	const size_t rest = size - (size_t)(kept - start);

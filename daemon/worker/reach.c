@@ -117,21 +117,26 @@ static pins find_absolute_includes(const struct program *program, struct include
 	return 0;
 }
 
-/* Whether a name that leads to a path may be used although no text has it. */
-static bool pastes_a_path(const struct user_texts *texts, const struct reach *reach)
+static bool may_name(const struct user_texts *texts, struct pastes *pastes, const char *name)
 {
-	struct pastes pastes = { .definitions = text_bytes(&reach->includes.macros) };
+	return mentions(texts, bytes_of(name)) || pastes_may_build(pastes, bytes_of(name));
+}
+
+/* Finds the names of a path that the texts mention, or may build by pasting. */
+static void find_path_names(const struct user_texts *texts, struct reach *reach)
+{
+	struct pastes pastes = { .definitions = text_bytes(&reach->includes.macros),
+				 .pieces.failed = reach->includes.macros.failed };
 
 	for (size_t i = 0; i < texts->count; i++)
 		pastes_read(&pastes, texts->all[i].bytes);
-
-	const bool does =
-		reach->includes.macros.failed ||
-		pastes_may_build(&pastes, text_bytes(&reach->paths.names)) ||
-		pastes_may_build(&pastes, bytes_of("__BASE_FILE__ __builtin_FILE source_location"));
-
+	reach->main_name = may_name(texts, &pastes, "__BASE_FILE__");
+	reach->asks_place = may_name(texts, &pastes, "__builtin_FILE") ||
+			    may_name(texts, &pastes, "source_location");
+	if (reach->main_name || reach->asks_place ||
+	    pastes_may_build(&pastes, text_bytes(&reach->paths.names)))
+		reach->pinned = ALL_PINS;
 	pastes_fini(&pastes);
-	return does;
 }
 
 /* The compiler's own macros end with two underscores. */
@@ -183,17 +188,12 @@ void reach_find(const struct program *program, struct bytes output, struct reach
 		      find_absolute_includes(program, &out->includes) |
 		      (pins)strtoull(json_text(program->warm_notes, "pins"), NULL, 10);
 	find_users(program, &texts, &out->clocks, &out->clock);
-	out->main_name = mentions(&texts, bytes_of("__BASE_FILE__")) || pastes_a_path(&texts, out);
-
-	/* These take the place of whoever calls them. */
-	const bool asks_place = mentions(&texts, bytes_of("__builtin_FILE")) ||
-				mentions(&texts, bytes_of("source_location"));
-
+	find_path_names(&texts, out);
 	/* Only PTX can be searched. */
-	if (out->main_name || asks_place || program->emit > JITD_EMIT_PTX)
+	if (program->emit > JITD_EMIT_PTX)
 		out->pinned = ALL_PINS;
 	out->shows_hiding = program->makes_warm_headers && program->hidden_count &&
-			    (asks_place || mentions(&texts, bytes_of("__builtin_COLUMN")) ||
+			    (out->asks_place || mentions(&texts, bytes_of("__builtin_COLUMN")) ||
 			     has_macro(text_bytes(&program->hidden_headers), &out->includes));
 	out->in_text = out->pinned;
 	if (program->emit <= JITD_EMIT_PTX)

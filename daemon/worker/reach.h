@@ -10,6 +10,7 @@ struct reach {
 	pins in_text; /* of those, the ones that the text alone calls for */
 	bool clock;
 	bool main_name;    /* __BASE_FILE__ may be used */
+	bool asks_place;   /* a function may take the place of whoever calls it */
 	bool shows_hiding; /* a declaration may mean something else in the header that hides it */
 
 	/* For warm headers to remember. */

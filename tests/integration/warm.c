@@ -107,7 +107,7 @@ static const struct {
 	{ "using T = WHERE;", "", "", 1, 3 },
 	{ "using T = char[sizeof __FILE__];", "", "", 1, 3 },
 	{ "#include <column.h>\n   using T = Column<>;", "", "", 1, 3 },
-	{ "using T = PASTED;", "", "-DEND=LE__", 0, 0 },
+	{ "using T = PASTED;", "", "-DEND=LE__", 1, 3 },
 	{ "typedef short T;", "T t = *p; *p = t;", "-G", 1, 3 },
 	/* In a header this would get no warning. */
 	{ "typedef short T; static __device__ int idle;", "", "", 1, 3 },
