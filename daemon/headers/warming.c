@@ -10,8 +10,11 @@ enum {
 	SMALLEST_SIZE = 8 << 20, /* what NVRTC's own declarations take */
 	MAX_UNUSED = 3,
 	RECENT_MS = 60 * 1000,
-	SPARE_SLOTS = 2, /* with fewer, a set would slow the compile that it is made beside */
+	SPARE_SLOTS = 2,
+	RUN_MS = 10 * 1000,
 };
+
+static uint64_t last_compiled_at;
 
 struct blob *warming_due(const struct warm_choice *choice)
 {
@@ -91,6 +94,13 @@ static void submit(struct warm *warm)
 	pool_submit(&warm->run);
 }
 
+/* Even on a spare core, a set slows its compile by about 5%. That pays only in a run of them. */
+static bool is_made_at_once(void)
+{
+	return last_compiled_at && loop_now() - last_compiled_at < RUN_MS &&
+	       pool_free_slots() >= SPARE_SLOTS;
+}
+
 void warming_begin(struct warm_choice *choice, struct work *work, struct relay *relay)
 {
 	struct warm *warm = warm_add(&choice->key, blob_ref(work->inputs[0].owner), choice->user);
@@ -105,7 +115,7 @@ void warming_begin(struct warm_choice *choice, struct work *work, struct relay *
 	warm->relay = relay;
 	warm->run.work = *work;
 	choice->making = warm->serial;
-	if (pool_free_slots() >= SPARE_SLOTS)
+	if (is_made_at_once())
 		submit(warm);
 }
 
@@ -121,6 +131,8 @@ void warming_let_go(const struct warm_choice *choice, bool has_compiled, uint64_
 {
 	struct warm *warm = warm_find(choice->making);
 
+	if (has_compiled && spent_ms)
+		last_compiled_at = loop_now();
 	if (warm && warm->state != READY && !has_compiled) {
 		warm_drop(warm);
 	} else if (warm && warm->state == MAKING) {

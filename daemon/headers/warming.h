@@ -7,8 +7,8 @@
 struct blob *warming_due(const struct warm_choice *choice);
 
 /*
- * Takes over the work, whose source is that prefix. The set is made beside the compile if cores are
- * free, and otherwise afterwards, from the answers that `relay` gets.
+ * Takes over the work, whose source is that prefix. The set is made beside the compile or after it,
+ * from the answers that `relay` gets.
  */
 void warming_begin(struct warm_choice *choice, struct work *work, struct relay *relay);
 

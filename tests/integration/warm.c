@@ -10,10 +10,18 @@ static long long sets_ready(void)
 	return json_int(json_object_get(daemon_status(), "warm_headers"), "ready");
 }
 
-/* With two workers a set is made after its compile, and with four beside it. */
-static void start(int has_spare_cores)
+enum way {
+	FEW_CORES,
+	BESIDE, /* only so is a set made beside its compile */
+	LONE_COMPILE
+};
+
+static void start(enum way way)
 {
-	daemon_start(has_spare_cores ? "--set jobs.workers=4" : "--set jobs.workers=2");
+	daemon_start(way == FEW_CORES ? "--set jobs.workers=2" : "--set jobs.workers=4");
+	put("earlier.cu", "__global__ void k() {}\n");
+	if (way != LONE_COMPILE)
+		jitctl(0, "compile earlier.cu --arch sm_90 --emit ptx");
 	put("inc/first.h",
 	    format("%s#define WHERE char[sizeof(__FILE__)]\n"
 		   "#define GLUE(a, b) a##b\n#define CAT(a, b) GLUE(a, b)\n#define PASTED "
@@ -132,7 +140,7 @@ START_TEST(a_message_about_a_warmed_declaration_names_the_source)
 {
 	static const char head[] = "#include <first.h>\ntypedef short T;\n#include <second.h>";
 
-	start(false);
+	start(FEW_CORES);
 	for (int i = 0; i < 3; i++)
 		compare("k.cu", i < 2 ? head : format("%s\ntypedef long T;", head), "", "");
 	ck_assert_int_eq(daemon_stat("warm_uses"), 1);
@@ -142,7 +150,7 @@ END_TEST
 
 START_TEST(a_path_that_warm_macros_paste_does_not_move)
 {
-	start(false);
+	start(FEW_CORES);
 	for (int i = 0; i < 3; i++) {
 		const char *path = format("%.*s/k.cu", i + 1, "aaa");
 
@@ -191,23 +199,23 @@ static const char late_source[] =
 	"#include \"first.h\"\n#include \"value.h\"\n__device__ int before;\n#include \"late.h\"\n"
 	"__global__ void k(int *p) { *p = VALUE; }\n";
 
-static void begin_late(struct caller *caller, int has_spare_cores, const char *held)
+static void begin_late(struct caller *caller, enum way way, const char *held)
 {
-	start(has_spare_cores);
+	start(way);
 	put("inc/value.h", "#define VALUE 11\n");
 	put("inc/late.h", "");
 	caller_begin(caller, "inc", late_source);
 	answer_until(caller, held);
 }
 
-START_TEST(a_set_is_made_beside_its_compile_only_on_spare_cores)
+START_TEST(a_set_is_made_beside_its_compile_only_in_a_run_with_spare_cores)
 {
 	struct caller caller;
 
 	begin_late(&caller, _i, "late.h");
-	if (_i)
+	if (_i == BESIDE)
 		EVENTUALLY(sets_ready() == 1);
-	ck_assert_int_eq(daemon_stat("warm_builds"), _i);
+	ck_assert_int_eq(daemon_stat("warm_builds"), _i == BESIDE);
 	caller_answer(&caller);
 	assert_has(caller_finish(&caller), ", 11;");
 	EVENTUALLY(sets_ready() == 1);
@@ -233,7 +241,7 @@ START_TEST(a_compile_waits_for_a_set_but_not_for_ever)
 {
 	struct caller caller;
 
-	begin_late(&caller, true, "value.h");
+	begin_late(&caller, BESIDE, "value.h");
 	/* The newest worker is the first in the status. */
 	EVENTUALLY(json_array_size(json_object_get(daemon_status(), "workers")) == 2);
 
@@ -263,7 +271,8 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, a_message_about_a_warmed_declaration_names_the_source);
 	tcase_add_test(tests, a_path_that_warm_macros_paste_does_not_move);
 	tcase_add_loop_test(tests, random_starts_of_sources_share_only_sets_that_fit, 0, 2);
-	tcase_add_loop_test(tests, a_set_is_made_beside_its_compile_only_on_spare_cores, 0, 2);
+	tcase_add_loop_test(tests, a_set_is_made_beside_its_compile_only_in_a_run_with_spare_cores,
+			    0, 3);
 	tcase_add_loop_test(tests, a_set_goes_with_a_caller_that_leaves, 0, 2);
 	tcase_add_loop_test(tests, a_compile_waits_for_a_set_but_not_for_ever, 0, 2);
 	return NULL;
