@@ -290,6 +290,19 @@ START_TEST(another_release_is_served_by_itself)
 	}
 	/* 12.4 has no precompiled headers. */
 	ck_assert_int_eq(daemon_stat("warm_uses"), _i < 2 ? 2 : 0);
+	/* A second set goes across the declaration. */
+	for (int i = 0; i < 2; i++) {
+		write_file("t.cu",
+			   bytes_of(format("#include <h.h>\n#include <cuda_fp16.h>\ntypedef half "
+					   "T;\n#include <cuda_bf16.h>\n"
+					   "__global__ void k(T *p) { p[N] = %d; }\n",
+					   i)));
+		ck_assert_str_eq(compare("nvrtc-opened", "t.cu", half, 1), "");
+		await_warm_headers();
+	}
+	ck_assert_int_eq(daemon_stat("warm_uses"), _i < 2 ? 4 : 0);
+	ck_assert_int_eq(json_int(json_object_get(daemon_status(), "warm_headers"), "ready"),
+			 _i < 2 ? 3 : 0);
 	assert_exit(run("mkdir other && cp h.cu other && echo '#define N 9' >other/h.h"), 0);
 	REQUIRE(chdir("other") == 0);
 	ck_assert_str_eq(compare("nvrtc-opened", "h.cu", half, 1), "");

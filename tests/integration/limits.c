@@ -166,13 +166,18 @@ START_TEST(input_past_a_limit_is_refused_under_a_memory_cap)
 }
 END_TEST
 
+static long count_descriptors(pid_t pid)
+{
+	return strtol(run("ls /proc/%d/fd | wc -l", pid).out, NULL, 10);
+}
+
 START_TEST(memory_and_descriptors_are_flat_over_a_million_requests)
 {
 	static struct jitd_request requests[500];
 	static struct jitd_result *results[COUNT(requests)];
 	const pid_t daemon = daemon_start("--set jobs.idle=0 --set loader.idle=0");
 	long long resident = 0;
-	const char *descriptors = NULL;
+	long descriptors = 0;
 #ifdef __SANITIZE_ADDRESS__
 	const int rounds = 300;
 #else
@@ -198,13 +203,13 @@ START_TEST(memory_and_descriptors_are_flat_over_a_million_requests)
 			sleep_ms(600);
 		} else if (round == 200) {
 			resident = daemon_figure(daemon, "VmRSS");
-			descriptors = run("ls /proc/%d/fd | wc -l", daemon).out;
+			descriptors = count_descriptors(daemon);
 		}
 	}
 	printf("over %lld requests: from %lld to %lld KiB resident\n", daemon_stat("requests"),
 	       resident, daemon_figure(daemon, "VmRSS"));
 	assert_kib_below(daemon_figure(daemon, "VmRSS") - resident, 1500);
-	EVENTUALLY(strcmp(run("ls /proc/%d/fd | wc -l", daemon).out, descriptors) <= 0);
+	EVENTUALLY(count_descriptors(daemon) <= descriptors);
 }
 END_TEST
 
