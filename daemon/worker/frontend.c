@@ -141,6 +141,27 @@ static void go_cold(struct program *program)
 	program->hidden_count = 0;
 }
 
+/* If the clock was used, or may have been, compiles again with the real one. */
+static int settle_clock(struct program *program, struct attempt *attempt, bool *timely,
+			struct error *err)
+{
+	*timely = saw_clock(attempt);
+	if (!*timely && !attempt->reach.pastes_clock)
+		return 0;
+
+	const struct digest poisoned = digest_of(text_bytes(&attempt->translation.output));
+
+	go_cold(program);
+	host_show_clock(true);
+
+	const int result = try_once(program, attempt, err);
+	const struct digest real = digest_of(text_bytes(&attempt->translation.output));
+
+	host_show_clock(false);
+	*timely |= !digest_equal(&poisoned, &real);
+	return result;
+}
+
 static int translate(struct program *program, struct attempt *attempt, struct outcome *outcome,
 		     struct error *err)
 {
@@ -150,24 +171,19 @@ static int translate(struct program *program, struct attempt *attempt, struct ou
 		program->warm_path &&
 		(result < 0 || files_trouble()->outdated ||
 		 bytes_find(text_bytes(&attempt->translation.log), "precompiled header"));
+	bool timely;
 
-	/* A message would name the header that stood in for a line of the source. */
-	if (warm_failed ||
+	/*
+	 * A message must not name the header that stood in for a line of the source, and two
+	 * outputs can be compared only if both are cold.
+	 */
+	if (warm_failed || (program->warm_path && attempt->reach.pastes_clock) ||
 	    (program->hidden_count &&
 	     bytes_find(text_bytes(&attempt->translation.log), DECLARATION_HEADER))) {
 		go_cold(program);
 		result = try_once(program, attempt, err);
 	}
-
-	const bool timely = result == 0 && saw_clock(attempt);
-
-	if (timely) {
-		go_cold(program);
-		host_show_clock(true);
-		result = try_once(program, attempt, err);
-		host_show_clock(false);
-	}
-	if (result < 0)
+	if (result < 0 || settle_clock(program, attempt, &timely, err) < 0)
 		return -1;
 	outcome->ok = attempt->translation.ok;
 	outcome->keep = timely ? KEEP_NEVER : outcome->ok ? KEEP_ALWAYS : KEEP_MINUTE;
@@ -204,9 +220,9 @@ static int make_warm_headers(struct program *program, struct attempt *attempt,
 		return -1;
 	outcome->ok = attempt->translation.ok &&
 		      !has_warnings(bytes_of(text_string(&attempt->translation.log))) &&
-		      !saw_clock(attempt) && !attempt->reach.main_name &&
-		      !attempt->reach.includes.macros.failed && !files_trouble()->outdated &&
-		      !attempt->reach.shows_hiding;
+		      !saw_clock(attempt) && !attempt->reach.pastes_clock &&
+		      !attempt->reach.main_name && !attempt->reach.includes.macros.failed &&
+		      !files_trouble()->outdated && !attempt->reach.shows_hiding;
 	text_add_bytes(&outcome->parts[PART_OUTPUT], text_bytes(&attempt->reach.includes.macros));
 	reach_write_notes(&attempt->reach, &outcome->parts[PART_FIELDS]);
 	text_add_string_member(&outcome->parts[PART_FIELDS], "name", program->name);

@@ -122,8 +122,8 @@ static bool may_name(const struct user_texts *texts, struct pastes *pastes, cons
 	return mentions(texts, bytes_of(name)) || pastes_may_build(pastes, bytes_of(name));
 }
 
-/* Finds the names of a path that the texts mention, or may build by pasting. */
-static void find_path_names(const struct user_texts *texts, struct reach *reach)
+/* Finds the names of a path or of the clock that the texts mention, or may build by pasting. */
+static void find_names(const struct user_texts *texts, struct reach *reach)
 {
 	struct pastes pastes = { .definitions = text_bytes(&reach->includes.macros),
 				 .pieces.failed = reach->includes.macros.failed };
@@ -136,6 +136,7 @@ static void find_path_names(const struct user_texts *texts, struct reach *reach)
 	if (reach->main_name || reach->asks_place ||
 	    pastes_may_build(&pastes, text_bytes(&reach->paths.names)))
 		reach->pinned = ALL_PINS;
+	reach->pastes_clock = pastes_may_build(&pastes, text_bytes(&reach->clocks.names));
 	pastes_fini(&pastes);
 }
 
@@ -188,7 +189,7 @@ void reach_find(const struct program *program, struct bytes output, struct reach
 		      find_absolute_includes(program, &out->includes) |
 		      (pins)strtoull(json_text(program->warm_notes, "pins"), NULL, 10);
 	find_users(program, &texts, &out->clocks, &out->clock);
-	find_path_names(&texts, out);
+	find_names(&texts, out);
 	/* Only PTX can be searched. */
 	if (program->emit > JITD_EMIT_PTX)
 		out->pinned = ALL_PINS;

@@ -328,6 +328,8 @@ START_TEST(results_that_depend_on_the_clock_are_right_and_not_stored)
 		"JOIN(__D, ATE__)[6] + 26",
 		"NOW[2]",
 		"TEXT(__TIME__)[3]",
+		"TEXT(JOIN(__TI, ME__))[3]",
+		"TEXT(JOIN(N, OW))[6]",
 		"(kept = TEXT(JOIN(__TIM, E__)), ':')",
 	};
 
@@ -353,6 +355,12 @@ START_TEST(results_that_depend_on_the_clock_are_right_and_not_stored)
 		assert_has(read_file("k.ptx").data, ", 58;");
 		ck_assert_ptr_null(strstr(read_file("k.ptx").data, "64, 96, 64"));
 	}
+	/* These could be pasted to a name of the clock, and are not. */
+	write_file("k.cu", bytes_of("#include \"clock.h\"\n__global__ void k(int *__TI, int ME__) "
+				    "{ *JOIN(__T, I) = JOIN(M, E__); }\n"));
+	for (int i = 0; i < 2; i++)
+		ck_assert_str_eq(json_text(jitctl(0, "compile k.cu --arch sm_90"), "cache"),
+				 i ? "hit" : "miss");
 }
 END_TEST
 
