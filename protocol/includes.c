@@ -188,7 +188,7 @@ void includes_read(struct includes *includes, struct bytes text)
 	}
 }
 
-bool includes_follow(struct words *words, struct bytes macros)
+bool includes_follow(struct words *words, struct bytes macros, struct words *found)
 {
 	struct text waiting[2] = { 0 };
 	struct bytes rest = macros;
@@ -203,6 +203,8 @@ bool includes_follow(struct words *words, struct bytes macros)
 		for (struct bytes macro; bytes_split_last_word(&rest, &macro);) {
 			if (words_spell(words, word_at(macro))) {
 				add_macro(words, macro);
+				if (found)
+					add_macro(found, macro);
 				is_done = false;
 			} else {
 				text_add_word(left, macro);
@@ -218,8 +220,9 @@ bool includes_follow(struct words *words, struct bytes macros)
 
 pins includes_find_bases(struct includes *includes, const struct folders *folders)
 {
-	const bool is_known = includes_follow(&includes->words, text_bytes(&includes->macros)) &&
-			      !includes->macros.failed;
+	const bool is_known =
+		includes_follow(&includes->words, text_bytes(&includes->macros), NULL) &&
+		!includes->macros.failed;
 	pins found = 0;
 
 	for (unsigned i = 0; i < folders->count; i++) {

@@ -24,8 +24,11 @@ pins includes_find_bases(struct includes *includes, const struct folders *folder
 
 void includes_fini(struct includes *includes);
 
-/* Adds the words of each of `macros` that `words` can name. False if that takes too long. */
-bool includes_follow(struct words *words, struct bytes macros);
+/*
+ * Adds the words of each of `macros` that `words` can name, also to `found` unless that is NULL.
+ * False if that takes too long.
+ */
+bool includes_follow(struct words *words, struct bytes macros, struct words *found);
 
 /* Only a line's start or a comment may come before a directive's sign, which is `at`. */
 bool may_start_directive(struct bytes text, const char *at);

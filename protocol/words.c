@@ -75,7 +75,16 @@ void words_add(struct words *words, struct bytes word)
 	}
 }
 
-static bool spell_word(const struct words *words, struct bytes word, bool as_one)
+bool words_have(const struct words *words, struct bytes word)
+{
+	uint64_t hash = 0;
+
+	for (size_t i = 0; i < word.size; i++)
+		hash = hash_on(hash, word.data[i]);
+	return words->failed || (words->starts && *find_slot(words, hash) & IS_WHOLE);
+}
+
+static bool spell_word(const struct words *words, struct bytes word)
 {
 	bool is_reached[LONGEST + 1];
 	size_t furthest = 0;
@@ -93,8 +102,7 @@ static bool spell_word(const struct words *words, struct bytes word, bool as_one
 
 			hash = hash_on(hash, word.data[i]);
 			slot = words->starts ? *find_slot(words, hash) : 0;
-			if ((is_digit || slot & IS_WHOLE) &&
-			    (as_one || i + 1 - start < word.size)) {
+			if (is_digit || slot & IS_WHOLE) {
 				is_reached[i + 1] = true;
 				furthest = i + 1 > furthest ? i + 1 : furthest;
 			}
@@ -106,14 +114,9 @@ static bool spell_word(const struct words *words, struct bytes word, bool as_one
 bool words_spell(const struct words *words, struct bytes text)
 {
 	for (struct bytes word; word_next(&text, &word);)
-		if (!spell_word(words, word, true))
+		if (!spell_word(words, word))
 			return words->failed;
 	return true;
-}
-
-bool words_join_to(const struct words *words, struct bytes word)
-{
-	return words->failed || spell_word(words, word, false);
 }
 
 void words_fini(struct words *words)

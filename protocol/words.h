@@ -26,10 +26,10 @@ const char *word_find(struct bytes text, const char *at, struct bytes word);
 
 void words_add(struct words *words, struct bytes word);
 
+/* If in doubt, they have. */
+bool words_have(const struct words *words, struct bytes word);
+
 /* Whether each word of `text` is made of these and of digits. If in doubt, it is. */
 bool words_spell(const struct words *words, struct bytes text);
-
-/* The same for one word, which must take two of them or more. */
-bool words_join_to(const struct words *words, struct bytes word);
 
 void words_fini(struct words *words);

@@ -1,5 +1,6 @@
 #include "daemon/worker/pastes.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <uthash.h>
 #include <utlist.h>
@@ -8,7 +9,8 @@
 #include "protocol/includes.h"
 
 enum {
-	DEEPEST = 200 /* of macros within macros; beyond it, any may paste */
+	DEEPEST = 200, /* of macros within macros; beyond it, any may paste */
+	LONGEST = 63,  /* of a name that is checked call by call */
 };
 
 struct definition {
@@ -20,6 +22,12 @@ struct definition {
 	} kind;                  /* of the name */
 	struct definition *next; /* with the same name */
 	UT_hash_handle hh;
+};
+
+/* A macro's name with the parentheses that follow it, or a whole text if those are unclear. */
+struct call {
+	struct bytes text;
+	bool (*next)(struct bytes *rest, struct bytes *token);
 };
 
 static bool index_definitions(struct pastes *pastes)
@@ -49,23 +57,34 @@ static bool index_definitions(struct pastes *pastes)
 
 static bool may_paste(struct pastes *pastes, struct bytes word, unsigned depth);
 
-static bool body_may_paste(struct pastes *pastes, struct bytes body, unsigned depth)
+static bool names_a_paster(struct pastes *pastes, struct bytes text, unsigned depth)
 {
-	if (depth > DEEPEST || bytes_find(body, "##") || bytes_find(body, "%:%:") ||
-	    bytes_find(body, "?\?="))
-		return true;
-	for (struct bytes word; word_next(&body, &word);)
-		if (may_paste(pastes, word, depth + 1))
+	for (struct bytes word; word_next(&text, &word);)
+		if (may_paste(pastes, word, depth))
 			return true;
 	return false;
+}
+
+static bool body_may_paste(struct pastes *pastes, struct bytes body, unsigned depth)
+{
+	return depth > DEEPEST || bytes_find(body, "##") || bytes_find(body, "%:%:") ||
+	       bytes_find(body, "?\?=") || names_a_paster(pastes, body, depth + 1);
+}
+
+static struct definition *find(const struct pastes *pastes, struct bytes word)
+{
+	struct definition *first = NULL;
+
+	if (is_word_character(*word.data))
+		HASH_FIND(hh, pastes->by_name, word.data, word.size, first);
+	return first;
 }
 
 /* A macro that leads back to itself counts as pasting, so that each is looked at once. */
 static bool may_paste(struct pastes *pastes, struct bytes word, unsigned depth)
 {
-	struct definition *first;
+	struct definition *first = find(pastes, word);
 
-	HASH_FIND(hh, pastes->by_name, word.data, word.size, first);
 	if (!first || first->kind != UNKNOWN)
 		return first && first->kind == PASTING;
 	first->kind = PASTING;
@@ -76,61 +95,136 @@ static bool may_paste(struct pastes *pastes, struct bytes word, unsigned depth)
 	return false;
 }
 
-static void add_pieces(struct pastes *pastes, struct bytes text)
+static void add_call(struct pastes *pastes, struct call call)
 {
-	for (struct bytes token; token_next(&text, &token);)
+	struct call *grown = array_grow(pastes->calls, pastes->call_count, sizeof(*grown));
+
+	pastes->failed |= !grown;
+	if (grown)
+		(pastes->calls = grown)[pastes->call_count++] = call;
+	for (struct bytes token; call.next(&call.text, &token);)
 		if (is_word_character(*token.data))
-			words_add(&pastes->pieces, token);
+			words_add(&pastes->reached, token);
 }
 
-/* A call is a word with the parentheses that follow it. */
+/* Goes past the parentheses that follow a macro's name. False if a directive may hide one. */
+static bool take_arguments(struct bytes text, struct bytes *rest)
+{
+	size_t depth = 0;
+	bool is_clear = true;
+
+	for (struct bytes ahead = *rest, token;
+	     token_next(&ahead, &token) && (depth || *token.data == '('); *rest = ahead) {
+		is_clear &= !strchr("#%?", *token.data) || !may_start_directive(text, token.data);
+		depth += *token.data == '(';
+		depth -= *token.data == ')';
+	}
+	return is_clear;
+}
+
 void pastes_read(struct pastes *pastes, struct bytes text)
 {
-	const char *call = text.data;
-	bool is_unclear = false; /* where a call ends */
-	bool any_pastes = false;
-	bool call_pastes = false;
-	size_t depth = 0;
+	const size_t calls_before = pastes->call_count;
+	bool is_clear = true;
+	ptrdiff_t open = 0;
 
+	pastes->failed |= !pastes->all && !index_definitions(pastes);
 	if (tokens_span_lines(text)) {
-		for (struct bytes word; word_next(&text, &word);)
-			words_add(&pastes->pieces, word);
+		add_call(pastes, (struct call){ text, word_next });
 		return;
 	}
-	pastes->pieces.failed |= !pastes->all && !index_definitions(pastes);
 	for (struct bytes rest = text, token; token_next(&rest, &token);) {
-		if (!depth && *token.data != '(') {
-			if (call_pastes)
-				add_pieces(pastes, bytes_between(call, token.data));
-			call = token.data;
-			call_pastes = false;
-		}
-		call_pastes |= is_word_character(*token.data) && may_paste(pastes, token, 0);
-		any_pastes |= call_pastes;
-		is_unclear |=
-			depth ? strchr("#%?", *token.data) && may_start_directive(text, token.data)
-			      : *token.data == ')';
-		depth += *token.data == '(';
-		depth -= depth && *token.data == ')';
+		/* A macro may have opened the parenthesis that is closed once too often. */
+		open += (*token.data == '(') - (*token.data == ')');
+		is_clear &= open >= 0;
+		if (!find(pastes, token))
+			continue;
+		is_clear &= take_arguments(text, &rest);
+
+		const struct bytes call = bytes_between(token.data, rest.data);
+
+		if (names_a_paster(pastes, call, 0))
+			add_call(pastes, (struct call){ call, token_next });
 	}
-	if (is_unclear ? any_pastes : call_pastes)
-		add_pieces(pastes, is_unclear ? text : bytes_between(call, text.data + text.size));
+	if (!is_clear && pastes->call_count > calls_before)
+		add_call(pastes, (struct call){ text, token_next });
+}
+
+/* For each place in a name, a bit for each place where a piece that starts there can end. */
+struct pieces {
+	uint64_t ends[LONGEST];
+};
+
+/* __COUNTER__ and __LINE__ can give any digit. */
+static struct pieces pieces_among(const struct words *words, struct bytes name)
+{
+	struct pieces pieces = { 0 };
+
+	for (size_t start = 0; start < name.size; start++)
+		for (size_t end = start + 1; end <= name.size; end++)
+			if (words_have(words, (struct bytes){ name.data + start, end - start }) ||
+			    (end == start + 1 && isdigit((unsigned char)name.data[start])))
+				pieces.ends[start] |= 1ULL << end;
+	return pieces;
+}
+
+static void add_pieces_of(struct call call, struct bytes name, struct pieces *pieces)
+{
+	for (struct bytes token; call.next(&call.text, &token);)
+		for (size_t start = 0; start + token.size <= name.size; start++)
+			if (memcmp(name.data + start, token.data, token.size) == 0)
+				pieces->ends[start] |= 1ULL << (start + token.size);
+}
+
+/* The name as one piece is no paste. */
+static bool pieces_join(const struct pieces *pieces, size_t size)
+{
+	uint64_t reached = pieces->ends[0] & ~(1ULL << size);
+
+	for (size_t start = 1; start < size; start++)
+		reached |= reached >> start & 1 ? pieces->ends[start] : 0;
+	return reached >> size & 1;
+}
+
+static bool may_build(const struct pastes *pastes, struct bytes name)
+{
+	if (name.size > LONGEST)
+		return words_spell(&pastes->reached, name);
+
+	const struct pieces of_all = pieces_among(&pastes->reached, name);
+
+	if (!pieces_join(&of_all, name.size))
+		return false;
+
+	const struct pieces of_macros = pieces_among(&pastes->in_macros, name);
+
+	for (size_t i = 0; i < pastes->call_count; i++) {
+		struct pieces pieces = of_macros;
+
+		add_pieces_of(pastes->calls[i], name, &pieces);
+		if (pieces_join(&pieces, name.size))
+			return true;
+	}
+	return false;
 }
 
 bool pastes_may_build(struct pastes *pastes, struct bytes names)
 {
-	if (pastes->pieces.count && !pastes->is_followed)
-		pastes->pieces.failed |= !includes_follow(&pastes->pieces, pastes->definitions);
+	if (pastes->call_count && !pastes->is_followed)
+		pastes->failed |=
+			!includes_follow(&pastes->reached, pastes->definitions, &pastes->in_macros);
 	pastes->is_followed = true;
-	for (struct bytes name; word_next(&names, &name);)
-		if (words_join_to(&pastes->pieces, name))
+	for (struct bytes name; pastes->call_count && word_next(&names, &name);)
+		if (may_build(pastes, name))
 			return true;
-	return false;
+	return pastes->failed;
 }
 
 void pastes_fini(struct pastes *pastes)
 {
 	HASH_CLEAR(hh, pastes->by_name);
 	free(pastes->all);
-	words_fini(&pastes->pieces);
+	free(pastes->calls);
+	words_fini(&pastes->reached);
+	words_fini(&pastes->in_macros);
 }

@@ -12,11 +12,14 @@
 struct pastes {
 	struct bytes definitions; /* of all macros, as in struct includes */
 	struct definition *all, *by_name;
-	struct words pieces;
-	bool is_followed;
+	struct call *calls; /* that may lead to a paste */
+	size_t call_count;
+	struct words reached;   /* their words, and those of the macros that they can name */
+	struct words in_macros; /* the latter alone */
+	bool is_followed, failed;
 };
 
-/* Takes the calls of a text that may lead to a paste. */
+/* The text must stay. */
 void pastes_read(struct pastes *pastes, struct bytes text);
 
 /* Once all is read: whether one of `names`, which are separated by spaces, may be built. */

@@ -126,7 +126,7 @@ static bool may_name(const struct user_texts *texts, struct pastes *pastes, cons
 static void find_names(const struct user_texts *texts, struct reach *reach)
 {
 	struct pastes pastes = { .definitions = text_bytes(&reach->includes.macros),
-				 .pieces.failed = reach->includes.macros.failed };
+				 .failed = reach->includes.macros.failed };
 
 	for (size_t i = 0; i < texts->count; i++)
 		pastes_read(&pastes, texts->all[i].bytes);

@@ -175,11 +175,11 @@ START_TEST(a_call_is_read_to_its_end)
 		ck_assert_msg(expands_file(source), "%s", calls[i]);
 		ck_assert_msg(may_build(source, "__FILE__"), "%s", calls[i]);
 	}
-	ck_assert(!may_build(
-		format("%sCAT(a, b) f(_, F, I, L, E); SAME(__FI, LE__) CAT(_, /* FILE */ \"FILE\") "
-		       "CAT(__FILE__, )",
-		       pasters),
-		"__FILE__"));
+	ck_assert(!may_build(format("%sCAT(__FI, b) CAT(a, LE__) f(_, F, I, L, E, CAT(a, b)); "
+				    "SAME(__FI, LE__) CAT(_, /* FILE */ \"FILE\") "
+				    "CAT(__FILE__, )",
+				    pasters),
+			     "__FILE__"));
 }
 END_TEST
 
