@@ -63,10 +63,11 @@ struct farm_op *farm_get(const struct farm_key *key, struct task *waiter);
 /* Gets the entry, and says whether anyone holds the lease. With `takes`, takes one that is free. */
 struct farm_op *farm_get_or_lease(const struct farm_key *key, bool takes, struct task *waiter);
 struct farm_op *farm_get_set(const struct digest *key, size_t member_size, struct task *waiter);
-/* May come before it is done. Takes NULL. */
+
 /* A new host's heap grows with each value. This takes the page faults early, during some wait. */
 void farm_make_room(uint64_t size);
 
+/* May come before it is done. Takes NULL. */
 void farm_release(struct farm_op *op);
 
 void farm_put(const struct farm_key *key, const struct entry *entry, bool ends_lease);

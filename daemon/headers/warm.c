@@ -65,19 +65,23 @@ static void on_rethink(uv_timer_t *timer)
 	tasks_unpark();
 }
 
-enum progress warm_choose(struct warm_choice *choice, struct check *check, struct context *context)
+static enum progress wait_a_moment(struct task *task)
 {
 	static uv_timer_t rethink;
 
-	if (!choice->serial && is_worth_waiting(choice, next_candidate(choice))) {
-		timer_repeat(&rethink, on_rethink, RETHINK_MS);
-		task_park(&context->task);
-		return WAITING;
-	}
+	timer_repeat(&rethink, on_rethink, RETHINK_MS);
+	task_park(task);
+	return WAITING;
+}
+
+enum progress warm_choose(struct warm_choice *choice, struct check *check, struct context *context)
+{
 	while (!choice->chosen) {
 		if (!choice->entry.blob) {
 			const struct warm *warm = next_candidate(choice);
 
+			if (!choice->serial && is_worth_waiting(choice, warm))
+				return wait_a_moment(&context->task);
 			choice->readied = choice->serial ? choice->readied : warm_readied;
 			if (!warm)
 				return DONE;

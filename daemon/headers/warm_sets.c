@@ -101,9 +101,10 @@ void warm_make_room(void)
 
 struct warm *warm_find(uint64_t serial)
 {
-	struct warm *warm;
+	struct warm *warm = NULL;
 
-	DL_SEARCH_SCALAR(warm_sets, warm, serial, serial);
+	if (serial)
+		DL_SEARCH_SCALAR(warm_sets, warm, serial, serial);
 	return warm;
 }
 

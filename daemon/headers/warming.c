@@ -54,23 +54,12 @@ struct blob *warming_due(const struct warm_choice *choice)
 	return prefix;
 }
 
-static void advance(struct task *task)
+/* The run is done, or has a question that nobody will answer. */
+static void conclude(struct warm *warm)
 {
-	struct warm *warm = CONTAINER(task, struct warm, task);
 	const struct path path = warm_path(warm);
 	struct run *run = &warm->run;
-	const struct message *answer =
-		run->question ? answers_find(warm->relay ? warm->relay->answers : warm->answers,
-					     run->question)
-			      : NULL;
 
-	if (warm->state != MAKING || (!run->done && !run->question) ||
-	    (!run->done && !answer && warm->relay))
-		return;
-	if (answer) {
-		pool_answer(run, answer);
-		return;
-	}
 	if (run->done && run->entry.ok && stamp_take(path.text, &warm->stamp) &&
 	    warm->stamp.size <= warm_max_size()) {
 		warm->state = READY;
@@ -82,8 +71,28 @@ static void advance(struct task *task)
 	} else {
 		warm_empty(warm);
 	}
-	warm->relay = NULL;
 	tasks_unpark();
+}
+
+static void advance(struct task *task)
+{
+	struct warm *warm = CONTAINER(task, struct warm, task);
+	struct run *run = &warm->run;
+
+	if (warm->state != MAKING)
+		return;
+
+	const struct message *answer =
+		run->question ? answers_find(warm->relay ? warm->relay->answers : warm->answers,
+					     run->question)
+			      : NULL;
+
+	if (answer) {
+		pool_answer(run, answer);
+	} else if (run->done || (run->question && !warm->relay)) {
+		warm->relay = NULL;
+		conclude(warm);
+	}
 }
 
 static void submit(struct warm *warm)
@@ -101,9 +110,10 @@ static bool is_made_at_once(void)
 	       pool_free_slots() >= SPARE_SLOTS;
 }
 
-void warming_begin(struct warm_choice *choice, struct work *work, struct relay *relay)
+void warming_begin(struct warm_choice *choice, struct blob *prefix, struct work *work,
+		   struct relay *relay)
 {
-	struct warm *warm = warm_add(&choice->key, blob_ref(work->inputs[0].owner), choice->user);
+	struct warm *warm = warm_add(&choice->key, blob_ref(prefix), choice->user);
 
 	warm_begin_params(work, warm, choice);
 	text_add(&work->params, "}");

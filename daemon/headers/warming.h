@@ -10,7 +10,8 @@ struct blob *warming_due(const struct warm_choice *choice);
  * Takes over the work, whose source is that prefix. The set is made beside the compile or after it,
  * from the answers that `relay` gets.
  */
-void warming_begin(struct warm_choice *choice, struct work *work, struct relay *relay);
+void warming_begin(struct warm_choice *choice, struct blob *prefix, struct work *work,
+		   struct relay *relay);
 
 /* The relay may have more answers. */
 void warming_follow(const struct warm_choice *choice);

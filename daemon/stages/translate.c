@@ -136,7 +136,7 @@ static void consider_warming(struct translate *translate)
 	if (prefix) {
 		struct work work = cuda_work(&translate->input, prefix, NULL, translate->warm.user);
 
-		warming_begin(&translate->warm, &work, &translate->relay);
+		warming_begin(&translate->warm, prefix, &work, &translate->relay);
 	}
 	ticket_answer(&translate->lookup.job,
 		      &(struct message){ .result = bytes_of(prefix ? "true" : "false") });

@@ -317,9 +317,6 @@ int files_stat(const char *path, struct stat *info)
 /* For a file that only the warm headers' manifest has told of. */
 static void fetch_again(struct file *file)
 {
-	if (file->content || file->item.kind != ITEM_FILE)
-		return;
-
 	const struct answer answer = fetch(file->path, file->item.base);
 
 	trouble.outdated |=
@@ -366,7 +363,7 @@ FILE *files_open(const char *path, const char *mode)
 
 	struct file *file = job.folders ? look_up(path) : NULL;
 
-	if (file)
+	if (file && !file->content)
 		fetch_again(file);
 	if (!file || !file->content)
 		return NULL;

@@ -9,8 +9,7 @@ struct reach {
 	pins pinned;
 	pins in_text; /* of those, the ones that the text alone calls for */
 	bool clock;
-	bool pastes_clock; /* a name of the clock may be built, which only a second compile can tell
-			    */
+	bool pastes_clock; /* a name of the clock may be built */
 	bool main_name;    /* __BASE_FILE__ may be used */
 	bool asks_place;   /* a function may take the place of whoever calls it */
 	bool shows_hiding; /* a declaration may mean something else in the header that hides it */
