@@ -11,7 +11,8 @@
 #include "tests/support/hosts.h"
 
 enum {
-	ROUNDS = 41
+	ROUNDS = 41,
+	TAKERS = 7
 };
 
 static struct bench on_host(const struct bench *bench, unsigned host)
@@ -63,46 +64,72 @@ static void time_extras(struct bytes source, const char *name, struct blob *valu
 	blob_unref(opened);
 }
 
-static void time_floor(const struct bench *bench, const struct input *input, redisContext *server)
-{
-	static struct samples farm, local, get, extras;
-	const struct bench maker = on_host(bench, 0);
-	const struct bench taker = on_host(bench, 1);
+struct modules {
 	struct jitd_request requests[ROUNDS];
-	const char *names[ROUNDS];
-	size_t size = 0;
+	const char *names[ROUNDS]; /* on the server */
+	size_t value_size;
+	struct samples farm, local, get, extras;
+};
 
-	farm.count = local.count = get.count = extras.count = 0;
+static void make_modules(const struct bench *bench, struct bytes ptx, struct modules *modules)
+{
+	const struct bench maker = on_host(bench, 0);
+	struct jitd_result *results[ROUNDS];
+
+	*modules = (struct modules){ 0 };
+	for (size_t i = 0; i < ROUNDS; i++)
+		modules->requests[i] = ptx_request(bench, unseen(ptx.data));
+	REQUIRE(jitd_compile_batch(maker.client, modules->requests, ROUNDS, -1, results) ==
+		JITD_OK);
 	for (size_t i = 0; i < ROUNDS; i++) {
-		requests[i] = ptx_request(bench, unseen(input->ptx.data));
-
-		struct jitd_result *result = must_compile(&maker, &requests[i], JITD_CACHE_MISS);
-
-		names[i] = format("jitd:1:v:%s", json_text(parse(jitd_result_json(result)), "key"));
-		jitd_result_free(result);
+		modules->names[i] = format("jitd:1:v:%s",
+					   json_text(parse(jitd_result_json(results[i])), "key"));
+		jitd_result_free(results[i]);
 	}
+	jitd_client_free(maker.client);
 	sleep_ms(300);
+}
+
+/* By a host whose cache is empty. */
+static void take_modules(const struct bench *bench, struct bytes ptx, struct modules *modules,
+			 redisContext *server)
+{
+	host_start(2, "up", "");
+
+	const struct bench taker = on_host(bench, 2);
+
 	for (size_t i = 0; i < ROUNDS; i++) {
-		time_request(&taker, &requests[i], JITD_CACHE_HIT, &farm);
-		time_request(&taker, &requests[i], JITD_CACHE_HIT, &local);
+		time_request(&taker, &modules->requests[i], JITD_CACHE_HIT, &modules->farm);
+		time_request(&taker, &modules->requests[i], JITD_CACHE_HIT, &modules->local);
 
-		struct blob *value = time_get(server, names[i], &get);
+		struct blob *value = time_get(server, modules->names[i], &modules->get);
 
-		size = value->size;
-		time_extras(input->ptx, names[i], value, &extras);
+		modules->value_size = value->size;
+		time_extras(ptx, modules->names[i], value, &modules->extras);
 		blob_unref(value);
 	}
+	REQUIRE(daemon_stat("farm_hits") == ROUNDS);
+	jitd_client_free(taker.client);
+	host_stop(2, SIGTERM);
+}
 
-	const double both = median(&get) + median(&local);
+static void time_floor(const struct bench *bench, const struct input *input, redisContext *server)
+{
+	static struct modules modules;
+
+	make_modules(bench, input->ptx, &modules);
+	for (int i = 0; i < TAKERS; i++)
+		take_modules(bench, input->ptx, &modules, server);
+
+	const double both = median(&modules.get) + median(&modules.local);
 
 	printf("%-16s value of %6zu B: farm hit %4.0f us, GET %3.0f + local hit %3.0f", input->name,
-	       size, median(&farm), median(&get), median(&local));
-	verdict_at_most(median(&farm) / both, 2);
+	       modules.value_size, median(&modules.farm), median(&modules.get),
+	       median(&modules.local));
+	verdict_at_most(median(&modules.farm) / both, 2);
 	printf("%-16s the floor: those, and %3.0f us to hash, decrypt and decompress    ", "",
-	       median(&extras));
-	verdict_at_most((both + median(&extras)) / both, 0);
-	jitd_client_free(maker.client);
-	jitd_client_free(taker.client);
+	       median(&modules.extras));
+	verdict_at_most((both + median(&modules.extras)) / both, 0);
 }
 
 static void time_ccache(const struct bench *bench, const char *name)
@@ -150,7 +177,8 @@ void bench_farm_hit(const struct bench *bench)
 
 	REQUIRE(server && !server->err && seal_start("farm.key", &(struct error){ 0 }) == 0);
 	for (size_t i = 0; i < bench->input_count; i++)
-		if (name_index(modules, bytes_of(bench->inputs[i].name)) >= 0)
+		if (name_index(modules, bytes_of(bench->inputs[i].name)) >= 0 &&
+		    !is_left_out(bench, bench->inputs[i].name))
 			time_floor(bench, &bench->inputs[i], server);
 	redisFree(server);
 	/* The caches distrust files that are new. */
@@ -159,7 +187,8 @@ void bench_farm_hit(const struct bench *bench)
 	setenv("CCACHE_REMOTE_STORAGE", format("redis://127.0.0.1:%u", server_port()), 1);
 	setenv("CCACHE_REMOTE_ONLY", "1", 1);
 	for (size_t i = 0; i < COUNT(names); i++)
-		time_ccache(bench, names[i]);
+		if (!is_left_out(bench, names[i]))
+			time_ccache(bench, names[i]);
 	unsetenv("CCACHE_REMOTE_STORAGE");
 	unsetenv("CCACHE_REMOTE_ONLY");
 	hosts_end();

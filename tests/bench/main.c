@@ -267,7 +267,8 @@ static int usage(void)
 {
 	puts("Usage: ./dev bench [--ptx FOLDER] [--only FILE] [NAME...]\n\n"
 	     "  --ptx FOLDER  also measure the PTX files there\n"
-	     "  --only FILE   in cuda, cupy, fatbin and nvcc-miss, take only that source");
+	     "  --only FILE   in cuda, cupy, farm-hit, fatbin and nvcc-miss, take only that "
+	     "source");
 	for (size_t i = 0; i < COUNT(benchmarks); i++)
 		printf("  %-13s %s\n", benchmarks[i].name, benchmarks[i].title);
 	return 64;
