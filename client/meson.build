@@ -1,6 +1,6 @@
 client_library = static_library(
   'client', 'lib/answer.c', 'lib/claim.c', 'lib/client.c', 'lib/dial.c', 'lib/queue.c',
-  'lib/record.c', 'lib/request.c', 'lib/result.c', 'lib/session.c', 'lib/survey.c', 'lib/wire.c',
+  'lib/record.c', 'lib/naming.c', 'lib/request.c', 'lib/result.c', 'lib/session.c', 'lib/survey.c', 'lib/wire.c',
   'lib/cuda.c', 'lib/jit_options.c',
   dependencies: [protocol, cuda_headers, threads])
 client_core = declare_dependency(dependencies: protocol, link_with: client_library)

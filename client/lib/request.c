@@ -183,14 +183,10 @@ static void write_source(const struct call_spec *spec, const struct jitd_request
 	text_add(out, "\"source\":{");
 	if (input)
 		text_add_number_member(out, "input", input);
-	if (spec->secret && request->source_size >= LARGE_SOURCE) {
-		const struct digest_hex fingerprint =
-			fingerprint_of(spec->secret, request_source(request));
-
-		text_add_string_member(out, "umac", fingerprint.text);
-	} else {
+	if (spec->source_name.kind)
+		text_add_string_member(out, spec->source_name.kind, spec->source_name.hex.text);
+	else
 		request_write_digest(request_source(request), out);
-	}
 	if (request->source_size > LEAST_LIMIT)
 		text_add_number_member(out, "size", request->source_size);
 

@@ -1,13 +1,8 @@
 /* Writes the params of a request. */
 #pragma once
 
-#include "protocol/digest.h"
+#include "client/lib/naming.h"
 #include "protocol/message.h"
-
-/* A source of this size is worth a fingerprint. */
-enum {
-	LARGE_SOURCE = 8 * 1024
-};
 
 struct client_job;
 
@@ -18,11 +13,11 @@ struct call_spec {
 	bool source_only;                   /* the method takes nothing else */
 	bool no_output;
 	bool dependencies;
-	const struct client_job *job; /* for a claim; also lets the daemon ask about files */
-	const char *members;          /* more of the params, as JSON; may be NULL */
-	const char *working_folder;   /* NULL: this process's */
-	struct bytes attachment;      /* copied */
-	const struct digest *secret;  /* names the source by its fingerprint, if set */
+	const struct client_job *job;   /* for a claim; also lets the daemon ask about files */
+	const char *members;            /* more of the params, as JSON; may be NULL */
+	const char *working_folder;     /* NULL: this process's */
+	struct bytes attachment;        /* copied */
+	struct source_name source_name; /* of a large source */
 };
 
 /* Copies the caller's request, which may be from another release of jitd.h, and checks it. */

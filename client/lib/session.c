@@ -33,6 +33,7 @@ struct exchange {
 	uint64_t id;
 	struct jitd_request request;
 	const struct client_job *job;
+	struct source_name source_name;
 	struct text line;
 	char *working_folder;
 	unsigned losses; /* of the connection, which this request may have caused */
@@ -135,19 +136,19 @@ void session_free(struct session *session)
 	free(session);
 }
 
-/* The secret for fingerprints, if it is known yet. A connection's first request does without. */
-static const struct digest *secret_for(struct session *session, size_t source_size)
+/* A connection's first request does without the secret for fingerprints. */
+static struct source_name name_large_source(struct session *session, struct bytes source)
 {
 	static const char hello[] = "{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"hello\"}\n";
 	struct wire *wire = &session->wire;
 
-	if (wire->fd >= 0 && wire->has_secret == SECRET_UNKNOWN) {
+	if (wire->fd >= 0 && wire->naming.has_secret == SECRET_UNKNOWN) {
 		wire_add(wire, &(struct text){ (char *)hello, sizeof(hello) - 1 }, NULL, 0);
-		wire->has_secret = SECRET_ASKED;
+		wire->naming.has_secret = SECRET_ASKED;
 	}
-	if (!session->open && source_size <= KNOCK_UP_TO)
+	if (!session->open && source.size <= KNOCK_UP_TO)
 		wire_knock(wire);
-	return wire->has_secret == SECRET_KNOWN ? &wire->secret : NULL;
+	return naming_choose(&wire->naming, source, !session->open);
 }
 
 static int write_line(struct session *session, struct exchange *exchange, struct call_spec spec,
@@ -164,7 +165,8 @@ static int write_line(struct session *session, struct exchange *exchange, struct
 	else
 		spec.working_folder = NULL;
 	if (exchange->request.source_size >= LARGE_SOURCE)
-		spec.secret = secret_for(session, exchange->request.source_size);
+		spec.source_name = exchange->source_name =
+			name_large_source(session, request_source(&exchange->request));
 	message_begin_request(&exchange->line, exchange->id,
 			      exchange->request.input_count ? "link" : spec.method);
 	if (request_write_params(&spec, &exchange->line, err) < 0)
@@ -176,6 +178,19 @@ static int write_line(struct session *session, struct exchange *exchange, struct
 	if (session->record)
 		record_request(session->record, &spec);
 	return exchange->line.failed ? FAIL_NO_MEMORY(err) : 0;
+}
+
+static void send_request(struct wire *wire, const struct exchange *exchange)
+{
+	struct text line = { 0 };
+
+	wire_add(wire, &exchange->line, NULL, 0);
+	if (!exchange->source_name.owes_fingerprint || !wire_flush(wire))
+		return;
+	naming_write_fingerprint(&wire->naming, &exchange->source_name,
+				 request_source(&exchange->request), &line);
+	wire_add(wire, &line, NULL, 0);
+	text_fini(&line);
 }
 
 uint64_t session_submit(struct session *session, const struct call_spec *spec,
@@ -198,7 +213,7 @@ uint64_t session_submit(struct session *session, const struct call_spec *spec,
 	if (!exchange->hh.tbl)
 		end(session, exchange, NULL);
 	else if (session->wire.fd >= 0)
-		wire_add(&session->wire, &exchange->line, NULL, 0);
+		send_request(&session->wire, exchange);
 	return exchange->id;
 }
 
@@ -306,12 +321,13 @@ static bool take_message(struct session *session, struct message *message)
 				exchange ? exchange->job : NULL,
 				exchange ? exchange->working_folder : NULL);
 	} else if (usable && exchange) {
+		naming_learn(&session->wire.naming, &exchange->source_name, message->result);
 		end(session, exchange, result_from_reply(message));
 		return true;
 	} else if (usable && bytes_are(message->id, "0")) {
 		if (digest_parse(span_unquote(span_member(message->result, "secret")),
-				 &session->wire.secret))
-			session->wire.has_secret = SECRET_KNOWN;
+				 &session->wire.naming.secret))
+			session->wire.naming.has_secret = SECRET_KNOWN;
 	} else if (usable && bytes_are(message->id, "null")) {
 		/* The daemon could not even read a request's id. */
 		message_error(message, &err);

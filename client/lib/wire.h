@@ -1,7 +1,7 @@
 /* A connected socket that never blocks, with what is still to be sent and what has arrived. */
 #pragma once
 
-#include "protocol/digest.h"
+#include "client/lib/naming.h"
 #include "protocol/reader.h"
 
 struct wire {
@@ -10,12 +10,7 @@ struct wire {
 	struct reader reader;
 	struct text unsent;
 	size_t sent; /* of `unsent` */
-	enum {
-		SECRET_UNKNOWN,
-		SECRET_ASKED,
-		SECRET_KNOWN
-	} has_secret;
-	struct digest secret; /* the daemon's, for fingerprints */
+	struct naming naming;
 };
 
 void wire_init(struct wire *wire);

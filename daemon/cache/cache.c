@@ -109,6 +109,13 @@ void cache_put(const struct digest *key, const struct entry *entry, enum keep ke
 			.kind = STORE_PUT, .key = *key, .blob = blob_ref(entry->blob) });
 }
 
+void cache_put_copy(const struct digest *key, const struct entry *entry)
+{
+	remember(key, entry, UINT64_MAX);
+	store_post((struct store_op){
+		.kind = STORE_PUT_IF_NEW, .key = *key, .blob = blob_ref(entry->blob) });
+}
+
 const struct memory *cache_memory(void)
 {
 	return &memory;

@@ -22,6 +22,8 @@ enum progress cache_read(const struct digest *key, struct task *task, struct sto
 			 struct entry *out);
 
 void cache_put(const struct digest *key, const struct entry *entry, enum keep keep);
+/* For an entry that the farm has too, so that the disk is in no hurry. */
+void cache_put_copy(const struct digest *key, const struct entry *entry);
 const struct memory *cache_memory(void);
 /* Tells the store which entries have had hits in memory. */
 void cache_report_use(void);

@@ -49,7 +49,7 @@ void catalog_note(struct database *database, struct store_op *op)
 	sqlite3_bind_blob(statement, 1, &op->key, sizeof(op->key), SQLITE_TRANSIENT);
 	sqlite3_bind_int64(statement, 2, op->user);
 	sqlite3_bind_int64(statement, 3, (sqlite3_int64)op->size);
-	sqlite3_bind_int64(statement, 4, (sqlite3_int64)wall_clock_us());
+	sqlite3_bind_int64(statement, 4, (sqlite3_int64)op->posted_us);
 	bind_name_and_source(statement, 5, blob_bytes(op->blob));
 	bind_text(statement, 7, blob_bytes(op->blob));
 	database_step(database, statement);

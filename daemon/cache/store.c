@@ -6,9 +6,12 @@
 #include "daemon/cache/shelf.h"
 #include "daemon/log.h"
 #include "daemon/settings.h"
+#include "protocol/io.h"
 
 enum {
-	GATHER_MS = 1,
+	RESULT_MS = 1, /* a result that exists nowhere else is written soon */
+	GATHER_MS = 50,
+	MOST_GATHERED = 64, /* a read may have to wait for so many writes */
 	READ_US = 100
 };
 
@@ -16,6 +19,8 @@ static struct database *database;
 static uv_thread_t thread;
 static uv_async_t signal_done;
 static uv_timer_t gather_timer;
+static struct store_op *gathered;
+static unsigned gathered_count;
 static bool has_just_missed;
 
 static uv_mutex_t lock; /* guards the rest */
@@ -141,6 +146,7 @@ int store_start(const char *folder, void (*importer)(uid_t user), struct error *
 	for (sqlite3_stmt *row = database_query(database, false, "SELECT user FROM importers");
 	     row && database_step(database, row);)
 		importer((uid_t)sqlite3_column_int64(row, 0));
+	uv_timer_init(uv_default_loop(), &gather_timer);
 	if (uv_mutex_init(&lock) < 0 || uv_cond_init(&signal_posted) < 0 ||
 	    uv_async_init(uv_default_loop(), &signal_done, on_done) < 0 ||
 	    uv_thread_create(&thread, serve, NULL) < 0)
@@ -148,8 +154,25 @@ int store_start(const char *folder, void (*importer)(uid_t user), struct error *
 	return 0;
 }
 
+static void hand_over(struct store_op *ops)
+{
+	uv_mutex_lock(&lock);
+	DL_CONCAT(posted, ops);
+	uv_mutex_unlock(&lock);
+	uv_cond_signal(&signal_posted);
+}
+
+static void end_gathering(uv_timer_t *timer)
+{
+	uv_timer_stop(timer);
+	hand_over(gathered);
+	gathered = NULL;
+	gathered_count = 0;
+}
+
 void store_stop(void)
 {
+	end_gathering(&gather_timer);
 	uv_mutex_lock(&lock);
 	stopping = true;
 	uv_cond_signal(&signal_posted);
@@ -160,25 +183,46 @@ void store_stop(void)
 	shelf_close();
 }
 
-static void on_gathered(uv_timer_t *timer)
+static bool may_overtake(const struct store_op *op)
 {
-	uv_timer_stop(timer);
-	uv_cond_signal(&signal_posted);
+	const struct store_op *earlier;
+
+	if (op->kind != STORE_GET)
+		return false;
+	DL_FOREACH(gathered, earlier)
+		if (digest_equal(&earlier->key, &op->key))
+			return false;
+	return true;
 }
 
-/* What nobody waits for wakes the thread later, after the reply and together with what follows. */
+/* What nobody waits for starts after the reply, and shares a commit with what follows. */
+static void gather(const struct store_op *op)
+{
+	const uint64_t most_ms = ++gathered_count >= MOST_GATHERED ? 0
+				 : op->kind == STORE_PUT           ? RESULT_MS
+								   : GATHER_MS;
+
+	if (gathered_count == 1 || most_ms < uv_timer_get_due_in(&gather_timer))
+		uv_timer_start(&gather_timer, end_gathering, most_ms, 0);
+}
+
 struct store_op *store_post(struct store_op op)
 {
 	struct store_op *copy = allocate(sizeof(*copy));
+	struct store_op *alone = NULL;
 
 	*copy = op;
-	uv_mutex_lock(&lock);
-	DL_APPEND(posted, copy);
-	uv_mutex_unlock(&lock);
-	if (op.task)
-		uv_cond_signal(&signal_posted);
-	else
-		timer_repeat(&gather_timer, on_gathered, GATHER_MS);
+	copy->posted_us = wall_clock_us();
+	if (may_overtake(copy)) {
+		DL_APPEND(alone, copy);
+		hand_over(alone);
+	} else {
+		DL_APPEND(gathered, copy);
+		if (op.task)
+			end_gathering(&gather_timer);
+		else
+			gather(copy);
+	}
 	if (op.kind == STORE_GET)
 		loop_stay_awake(READ_US);
 	return copy;

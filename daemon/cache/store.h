@@ -1,4 +1,7 @@
-/* The thread that owns the database. Operations run in the order in which they were posted. */
+/*
+ * The thread that owns the database. Operations run in the order in which they were posted, except
+ * that a STORE_GET overtakes those on other keys that nobody waits for.
+ */
 #pragma once
 
 #include <jansson.h>
@@ -24,6 +27,7 @@ struct store_op {
 	struct digest key;
 	struct blob *blob; /* the value that was got or is to be put, or the keys to touch */
 	uint64_t size;
+	uint64_t posted_us; /* by the wall clock */
 	/* For a call. */
 	uid_t user;
 	bool sees_all;

@@ -13,8 +13,7 @@
 
 enum {
 	LARGEST_VALUE = 256 << 20,
-	USUAL_VALUE = 60 << 10,
-	MOST_ROOM = 1 << 20,
+	MOST_ROOM = 256 << 10,
 	PAGE = 4096,
 	PROBE_MS = 5000
 };
@@ -23,6 +22,7 @@ static struct address address;
 static struct link server;
 static bool is_read_only;
 static size_t unsent;
+static size_t last_room; /* that the last value took, with its copies on the way */
 
 struct name {
 	char text[80];
@@ -172,6 +172,8 @@ static void finish_reading(struct task *task)
 
 	if (op->sealed && chore_run(&op->chore, task, op->sealed->size, open_value) == WAITING)
 		return;
+	if (op->key.kind == FARM_ENTRY)
+		last_room = op->plain ? op->plain->size + 3 * op->sealed->size : 0;
 	if (op->was_found && !(op->plain && entry_decode(op->plain, &op->entry)))
 		counters.farm_rejected++;
 	finish(op);
@@ -247,11 +249,11 @@ static struct farm_op *ask_value(struct farm_op *op)
 	return op;
 }
 
-void farm_make_room(uint64_t size)
+/* A new host's heap grows with each value. This takes the page faults while the server answers. */
+static void make_room(size_t size)
 {
-	if (!server.is_up || size <= PAGE)
+	if (size <= PAGE)
 		return;
-	size = size < MOST_ROOM ? size : MOST_ROOM;
 
 	char *spare = malloc(size);
 	const size_t skipped = -(uintptr_t)spare % PAGE;
@@ -266,7 +268,7 @@ struct farm_op *farm_get(const struct farm_key *key, struct task *waiter)
 	struct farm_op *op = ask_value(op_new(key, waiter, finish_reading));
 
 	link_hurry(&server);
-	farm_make_room(USUAL_VALUE);
+	make_room(last_room < MOST_ROOM ? last_room : MOST_ROOM);
 	return op;
 }
 

@@ -64,9 +64,6 @@ struct farm_op *farm_get(const struct farm_key *key, struct task *waiter);
 struct farm_op *farm_get_or_lease(const struct farm_key *key, bool takes, struct task *waiter);
 struct farm_op *farm_get_set(const struct digest *key, size_t member_size, struct task *waiter);
 
-/* A new host's heap grows with each value. This takes the page faults early, during some wait. */
-void farm_make_room(uint64_t size);
-
 /* May come before it is done. Takes NULL. */
 void farm_release(struct farm_op *op);
 

@@ -1,10 +1,10 @@
 #include "daemon/farm/link.h"
 
-#include <hiredis/adapters/libuv.h>
 #include <hiredis/sds.h>
 #include <stdio.h>
 
 #include "daemon/counters.h"
+#include "daemon/farm/events.h"
 #include "daemon/log.h"
 #include "daemon/settings.h"
 
@@ -126,7 +126,7 @@ static void connect_to(struct link *link, const char *number)
 	const struct address *address = link->address;
 
 	if (!(link->context = redisAsyncConnect(number, (int)strtol(address->port, NULL, 10))) ||
-	    link->context->err || redisLibuvAttach(link->context, uv_default_loop()) != REDIS_OK) {
+	    link->context->err || !events_attach(link->context)) {
 		go_down(link,
 			link->context && link->context->err ? link->context->errstr
 							    : "out of memory",

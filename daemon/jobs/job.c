@@ -164,7 +164,7 @@ static enum progress look_up(struct job *job)
 		return WAITING;
 	if (job->fetch->entry.blob) {
 		job->run.entry = entry_ref(&job->fetch->entry);
-		cache_put(&job->key, &job->run.entry, KEEP_ALWAYS);
+		cache_put_copy(&job->key, &job->run.entry);
 	}
 	return DONE;
 }

@@ -7,11 +7,11 @@
 #include "daemon/server/connection.h"
 
 static const struct method *const methods[] = {
-	&compile_method,   &link_method,   &load_method,  &target_method,    &cancel_method,
-	&hello_method,     &status_method, &stats_method, &stop_method,      &config_method,
-	&explain_method,   &list_method,   &show_method,  &remove_method,    &gc_method,
-	&verify_method,    &import_method, &nvrtc_method, &add_nvrtc_method, &claim_method,
-	&has_ptxas_method, &bypass_method,
+	&compile_method,   &link_method,   &load_method,        &target_method,    &cancel_method,
+	&hello_method,     &status_method, &stats_method,       &stop_method,      &config_method,
+	&explain_method,   &list_method,   &show_method,        &remove_method,    &gc_method,
+	&verify_method,    &import_method, &nvrtc_method,       &add_nvrtc_method, &claim_method,
+	&has_ptxas_method, &bypass_method, &fingerprint_method,
 };
 
 bool peer_is_owner(const struct peer *peer)
@@ -140,6 +140,8 @@ static void run(struct task *task)
 		else if (call->context.message->id.size)
 			channel_send(&call->context.peer->channel, &call->reply, call->attachments,
 				     call->attachment_count);
+		if (progress == DONE && call->method->after_reply)
+			call->method->after_reply(call);
 		leave_connection(call);
 	}
 	if (!task->chores)

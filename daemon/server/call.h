@@ -13,6 +13,8 @@ struct method {
 	size_t state_size;
 	/* Appends the result to the call's `reply` on the turn on which it returns DONE. */
 	enum progress (*advance)(struct call *call);
+	void (*after_reply)(
+		struct call *call);         /* may be NULL; for what the client need not wait for */
 	void (*release)(struct call *call); /* may be NULL */
 };
 
@@ -31,7 +33,8 @@ struct call {
 	_Alignas(16) char state[]; /* the method's own, zeroed */
 };
 
-extern const struct method compile_method, link_method, load_method, target_method;
+extern const struct method compile_method, link_method, load_method, target_method,
+	fingerprint_method;
 extern const struct method hello_method, cancel_method, status_method, stats_method, stop_method,
 	config_method;
 extern const struct method explain_method, list_method, show_method, remove_method, gc_method,

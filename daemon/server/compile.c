@@ -1,4 +1,4 @@
-/* The methods that take kernels: compile, link, load, and the target that a compile would get. */
+/* The methods that take kernels: compile, link and load, and those that prepare for them. */
 #include "daemon/server/history.h"
 #include "daemon/server/reply.h"
 #include "daemon/stages/load.h"
@@ -83,7 +83,6 @@ static enum progress advance_compile(struct call *call)
 
 	const struct entry *result = &product_result(product)->entry;
 
-	history_note_product(call, product);
 	reply_begin(call, result->ok && load_ok(&compile->load), product_origin(product));
 	reply_add_output(call, result, compile->output);
 	reply_add_product(call, product);
@@ -130,6 +129,22 @@ static enum progress advance_target(struct call *call)
 	return DONE;
 }
 
+static enum progress advance_fingerprint(struct call *call)
+{
+	struct digest digest;
+
+	AWAIT(source_learn_fingerprint(json_bytes(json_object_get(call->params, "umac")),
+				       json_bytes(json_object_get(call->params, "sha256")), &digest,
+				       &call->context));
+	text_add(&call->reply, "{\"ok\":true}");
+	return DONE;
+}
+
+static void note_product(struct call *call)
+{
+	history_note_product(call, &((struct compile *)call->state)->product);
+}
+
 static void release(struct call *call)
 {
 	struct compile *compile = (struct compile *)call->state;
@@ -140,10 +155,21 @@ static void release(struct call *call)
 
 #define STATE .state_size = sizeof(struct compile), .release = release
 
-const struct method compile_method = { "compile", compile_params, .counted = true, STATE,
-				       .advance = advance_compile };
-const struct method link_method = { "link", link_params, .counted = true, STATE,
-				    .advance = advance_compile };
+const struct method compile_method = { "compile",
+				       compile_params,
+				       .counted = true,
+				       STATE,
+				       .advance = advance_compile,
+				       .after_reply = note_product };
+const struct method link_method = { "link",
+				    link_params,
+				    .counted = true,
+				    STATE,
+				    .advance = advance_compile,
+				    .after_reply = note_product };
 const struct method load_method = { "load", (const char *const[]){ "source", NULL },
 				    .counted = true, STATE, .advance = advance_load };
 const struct method target_method = { "target", compile_params, STATE, .advance = advance_target };
+const struct method fingerprint_method = { "fingerprint",
+					   (const char *const[]){ "umac", "sha256", NULL },
+					   .advance = advance_fingerprint };

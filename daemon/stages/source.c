@@ -1,11 +1,30 @@
 #include "daemon/stages/source.h"
 
 #include "daemon/cache/memo.h"
-#include "daemon/farm/farm.h"
 #include "daemon/settings.h"
 
 static const char forms[] = "a source must be text, {\"attachment\": INDEX}, {\"base64\": TEXT} "
 			    "or {\"sha256\": HEX}";
+
+static int read_digest(struct bytes hex, struct digest *out, struct error *err)
+{
+	return digest_parse(hex, out) ? 0 : FAIL(err, JITD_INVALID, "sha256 must be 64 hex digits");
+}
+
+static int check_fingerprint(struct bytes fingerprint, struct error *err)
+{
+	return fingerprint.size == 32 ? 0 : FAIL(err, JITD_INVALID, "umac must be 32 hex digits");
+}
+
+int source_learn_fingerprint(struct bytes fingerprint, struct bytes hex, struct digest *digest,
+			     struct context *context)
+{
+	if (check_fingerprint(fingerprint, &context->error) < 0 ||
+	    read_digest(hex, digest, &context->error) < 0)
+		return -1;
+	memo_put(context->peer->user, fingerprint, digest, false);
+	return 0;
+}
 
 int source_init(struct source *source, json_t *json, struct context *context)
 {
@@ -21,8 +40,8 @@ int source_init(struct source *source, json_t *json, struct context *context)
 			    settings.limits_request);
 	if (fingerprint) {
 		source->fingerprint = json_bytes(fingerprint);
-		if (source->fingerprint.size != 32)
-			return FAIL(&context->error, JITD_INVALID, "umac must be 32 hex digits");
+		if (check_fingerprint(source->fingerprint, &context->error) < 0)
+			return -1;
 		source->form = memo_get(context->peer->user, source->fingerprint, &source->digest)
 				       ? SOURCE_NAMED
 				       : SOURCE_FINGERPRINT;
@@ -30,10 +49,7 @@ int source_init(struct source *source, json_t *json, struct context *context)
 	}
 	if (digest) {
 		source->form = SOURCE_NAMED;
-		return digest_parse(json_bytes(digest), &source->digest)
-			       ? 0
-			       : FAIL(&context->error, JITD_INVALID,
-				      "sha256 must be 64 hex digits");
+		return read_digest(json_bytes(digest), &source->digest, &context->error);
 	}
 	source->json = json_incref(json);
 	source->carrier = context->message;
@@ -96,15 +112,13 @@ static enum progress ask_digest(struct source *source, struct context *context)
 		text_add_key(&members, "umac");
 		text_add_json(&members, source->fingerprint);
 		question_ask(&source->question, context, "digest", &members);
-		/* The farm may have the result, which with its packed forms is about so large. */
-		farm_make_room(3 * source->size);
 		text_fini(&members);
 	}
 	AWAIT(question_await(&source->question, &context->error));
-	if (!digest_parse(span_unquote(span_member(source->question.answer->result, "sha256")),
-			  &source->digest))
-		return FAIL(&context->error, JITD_INVALID, "sha256 must be 64 hex digits");
-	memo_put(context->peer->user, source->fingerprint, &source->digest, false);
+	AWAIT(source_learn_fingerprint(
+		source->fingerprint,
+		span_unquote(span_member(source->question.answer->result, "sha256")),
+		&source->digest, context));
 	question_fini(&source->question);
 	source->form = SOURCE_NAMED;
 	return DONE;

@@ -30,6 +30,10 @@ struct source {
 int source_init(struct source *source, json_t *json, struct context *context);
 void source_fini(struct source *source);
 
+/* Remembers, for the request's user, that a fingerprint stands for the digest `hex`. */
+int source_learn_fingerprint(struct bytes fingerprint, struct bytes hex, struct digest *digest,
+			     struct context *context);
+
 /* Done when `digest` is known. */
 enum progress source_identify(struct source *source, struct context *context);
 

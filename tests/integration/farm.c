@@ -178,6 +178,66 @@ START_TEST(no_fault_of_the_server_fails_a_request_and_sharing_resumes)
 }
 END_TEST
 
+/* A server that dies with a command unread resets the connection. */
+START_TEST(a_reset_or_refused_connection_is_seen_without_a_time_out)
+{
+	const pid_t server = server_start("");
+	struct raw raw;
+
+	host_start(0, "up", "--set farm.timeout=1h");
+	ck_assert_str_eq(compile_on(0, 1), "miss");
+	await_names("l", 0);
+	kill(server, SIGSTOP);
+	raw_open(&raw);
+	raw_compile(&raw, 1, numbered_ptx(2));
+	raw_sync(&raw);
+	server_kill();
+	ck_assert_str_eq(json_text(raw_result(&raw), "cache"), "miss");
+	EVENTUALLY(strstr(run("jitctl status").out, "Connection refused"));
+	raw_close(&raw);
+	hosts_end();
+}
+END_TEST
+
+START_TEST(a_value_larger_than_the_sockets_buffers_travels_whole)
+{
+	server_start("");
+	start_hosts(2, "");
+	put("k.ptx", format("%s\n.visible .global .b8 table[8000000] = {", numbered_ptx(1)));
+	run("head -c 8000000 /dev/urandom | od -An -v -tu1 -w1 | tr -d ' ' | paste -sd, >>k.ptx; "
+	    "echo '};' >>k.ptx");
+	ck_assert_str_eq(compile_file(0, "k.ptx -o made"), "miss");
+	await_names("v", 1);
+	ck_assert_str_eq(compile_file(1, "k.ptx -o taken"), "farm");
+	assert_exit(run("cmp made taken"), 0);
+	hosts_end();
+}
+END_TEST
+
+START_TEST(a_copy_from_the_farm_is_on_disk_for_all_that_follows)
+{
+	server_start("");
+	host_start(0, "up", "");
+	host_start(1, "up", "--cache-dir kept --set cache.memory=0");
+	for (unsigned i = 1; i <= 2; i++)
+		ck_assert_str_eq(compile_on(0, i), "miss");
+	await_names("v", 2);
+	host_use(1);
+	put("1.ptx", numbered_ptx(1));
+	assert_has(run("c='jitctl compile --arch sm_80 --load never'; $c k.ptx; $c k.ptx -- -O1; "
+		       "jitctl explain")
+			   .out,
+		   "opt_level: was");
+	assert_has(run("jitctl compile --arch sm_80 --load never 1.ptx --json; jitctl stop").out,
+		   "farm");
+	host_stop(1, SIGTERM);
+	host_start(1, "off", "--cache-dir kept --set farm.url= --set farm.key_file=");
+	for (unsigned i = 1; i <= 2; i++)
+		ck_assert_str_eq(compile_on(1, i), "disk");
+	hosts_end();
+}
+END_TEST
+
 START_TEST(a_lease_is_renewed_and_taken_over_when_its_holder_dies)
 {
 	struct raw first;
@@ -350,6 +410,9 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, client_run_results_travel_only_from_trusted_users);
 	tcase_add_loop_test(tests, no_fault_of_the_server_fails_a_request_and_sharing_resumes, 0,
 			    5);
+	tcase_add_test(tests, a_reset_or_refused_connection_is_seen_without_a_time_out);
+	tcase_add_test(tests, a_value_larger_than_the_sockets_buffers_travels_whole);
+	tcase_add_test(tests, a_copy_from_the_farm_is_on_disk_for_all_that_follows);
 	tcase_add_loop_test(tests, a_lease_is_renewed_and_taken_over_when_its_holder_dies, 0, 2);
 	tcase_add_test(tests, a_value_that_is_altered_moved_or_foreign_is_a_counted_miss);
 	tcase_add_test(tests, accounts_log_in_and_a_read_only_host_only_reads);

@@ -165,6 +165,36 @@ START_TEST(a_change_of_one_byte_in_a_large_source_is_seen)
 }
 END_TEST
 
+/* Through a relay that writes down what the daemon sends. */
+START_TEST(a_run_of_new_large_sources_is_not_asked_for_digests)
+{
+	daemon_start("");
+	run("socat -R heard UNIX-LISTEN:relay,fork UNIX-CONNECT:$JITD_SOCKET >relay.log 2>&1 & "
+	    "echo $! >relay.pid");
+	EVENTUALLY(access("relay", F_OK) == 0);
+	for (unsigned connection = 0; connection < 2; connection++) {
+		struct jitd_client *client = jitd_client_new("relay");
+
+		for (unsigned i = 0; i < 12; i++) {
+			struct jitd_request request = request_for(0);
+
+			request.source =
+				format("//%*s\n%s", 50000 + (int)i / 2, "", numbered_ptx(i / 2));
+
+			struct jitd_result *result = jitd_compile(client, &request, -1);
+
+			ck_assert_int_eq(jitd_result_cache(result),
+					 connection || i % 2 ? JITD_CACHE_HIT : JITD_CACHE_MISS);
+			ck_assert(is_kernel(result, i / 2));
+		}
+		jitd_client_free(client);
+	}
+	run("kill $(cat relay.pid)");
+	ck_assert_str_eq(run("grep -ao '\"method\":\"[a-z]*\"' heard | sort | uniq -c | xargs").out,
+			 "6 method:source\n");
+}
+END_TEST
+
 static struct jitd_client *shared_client;
 static struct jitd_request shared_requests[KERNELS];
 
@@ -336,6 +366,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, a_call_times_out_and_its_job_is_stopped);
 	tcase_add_test(tests, a_batch_keeps_its_order_and_isolates_failures);
 	tcase_add_test(tests, a_change_of_one_byte_in_a_large_source_is_seen);
+	tcase_add_test(tests, a_run_of_new_large_sources_is_not_asked_for_digests);
 	tcase_add_test(tests, threads_share_a_client);
 	tcase_add_test(tests, a_client_works_on_both_sides_of_a_fork);
 	tcase_add_loop_test(tests, calls_survive_a_restart_of_the_daemon, 0, 2);

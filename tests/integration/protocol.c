@@ -97,6 +97,33 @@ START_TEST(a_fingerprint_is_explained_once)
 }
 END_TEST
 
+START_TEST(a_fingerprint_may_be_explained_unasked)
+{
+	const struct digest digest = digest_of(bytes_of(numbered_ptx(1)));
+	const struct digest_hex hex = digest_hex(&digest);
+	const char *const wrong[] = { "{}", format("{'umac':'7','sha256':'%s'}", hex.text),
+				      format("{'umac':'%032d','sha256':7}", 7) };
+	struct raw raw;
+
+	daemon_start("");
+	raw_open(&raw);
+	raw_compile(&raw, 1, numbered_ptx(1));
+	raw_result(&raw);
+	raw_send(&raw, format("{'method':'fingerprint','params':{'umac':'%032d','sha256':'%s'}}", 7,
+			      hex.text));
+	for (size_t i = 0; i < COUNT(wrong); i++) {
+		raw_send(&raw, format("{'id':2,'method':'fingerprint','params':%s}", wrong[i]));
+		assert_has(json_text(json_object_get(raw_receive(&raw), "error"), "message"),
+			   "hex digits");
+	}
+	raw_send(&raw, format("{'id':3,'method':'compile','params':{'source':{'umac':'%032d'},'"
+			      "options':'arch=80'}}",
+			      7));
+	ck_assert_str_eq(json_text(raw_result(&raw), "cache"), "hit");
+	raw_close(&raw);
+}
+END_TEST
+
 START_TEST(a_client_that_never_sends_its_source_holds_up_nobody)
 {
 	struct raw silent;
@@ -253,6 +280,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, jq_and_socat_are_a_whole_client);
 	tcase_add_test(tests, bytes_are_asked_for_only_on_a_miss_and_are_checked);
 	tcase_add_test(tests, a_fingerprint_is_explained_once);
+	tcase_add_test(tests, a_fingerprint_may_be_explained_unasked);
 	tcase_add_test(tests, a_client_that_never_sends_its_source_holds_up_nobody);
 	tcase_add_test(tests, replies_overtake_and_requests_can_be_cancelled);
 	tcase_add_test(tests, bad_messages_are_named_and_the_connection_goes_on);
