@@ -177,8 +177,8 @@ void bench_farm_hit(const struct bench *bench)
 
 	REQUIRE(server && !server->err && seal_start("farm.key", &(struct error){ 0 }) == 0);
 	for (size_t i = 0; i < bench->input_count; i++)
-		if (name_index(modules, bytes_of(bench->inputs[i].name)) >= 0 &&
-		    !is_left_out(bench, bench->inputs[i].name))
+		if (bench->only ? !is_left_out(bench, bench->inputs[i].name)
+				: name_index(modules, bytes_of(bench->inputs[i].name)) >= 0)
 			time_floor(bench, &bench->inputs[i], server);
 	redisFree(server);
 	/* The caches distrust files that are new. */
