@@ -41,13 +41,13 @@ tool_core = declare_dependency(
     dependencies: [protocol, libelf]))
 
 worker_sources = files(
-  'worker/files.c', 'worker/frontend.c', 'worker/heap.c', 'worker/host.c', 'worker/macros.c', 'worker/main.c',
+  'worker/files.c', 'worker/frontend.c', 'worker/heap.c', 'worker/host.c', 'worker/main.c',
   'worker/occupancy.c', 'worker/ptx.c', 'worker/ptx_log.c', 'worker/reach.c',
   'worker/source_text.c', 'worker/toolkit.c', 'worker/translate.c',
   'worker/binary.c', 'worker/library.c', 'worker/link.c', 'worker/pack.c')
 sandbox = declare_dependency(sources: 'worker/sandbox.c', dependencies: dependency('libseccomp'))
-pastes = declare_dependency(sources: ['worker/pastes.c', 'worker/tokens.c'])
-worker_dependencies = [sandbox, pastes, tool_core, cuda_headers, threads, dependency('libzstd'), dependency('liblz4')]
+macro_reading = declare_dependency(sources: ['worker/macros.c', 'worker/pastes.c', 'worker/tokens.c'])
+worker_dependencies = [sandbox, macro_reading, tool_core, cuda_headers, threads, dependency('libzstd'), dependency('liblz4')]
 # Without relocations, 5 MB of the compiler's tables stay clean pages that all workers share.
 worker_link_args = [cuda['libnvptxcompiler_static.a'], '-lm', '-no-pie', '-Wl,--wrap=sysconf']
 # NVRTC must find the worker's own versions of these.

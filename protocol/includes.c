@@ -77,9 +77,14 @@ static void add_macro(struct words *words, struct bytes macro)
 		add_words(words, body, parameters);
 }
 
+bool skip_directive_sign(struct bytes *text)
+{
+	return skip(text, "#") || skip(text, "%:") || skip(text, "?\?=");
+}
+
 static void read_directive(struct includes *includes, struct bytes line)
 {
-	if (!skip(&line, "#") && !skip(&line, "%:") && !skip(&line, "?\?="))
+	if (!skip_directive_sign(&line))
 		return;
 	skip_comments(&line);
 

@@ -33,5 +33,8 @@ bool includes_follow(struct words *words, struct bytes macros, struct words *fou
 /* Only a line's start or a comment may come before a directive's sign, which is `at`. */
 bool may_start_directive(struct bytes text, const char *at);
 
+/* Cuts off a leading # in any of its spellings. */
+bool skip_directive_sign(struct bytes *text);
+
 /* Cuts white space off both ends, and block comments off the start. */
 void skip_comments(struct bytes *text);

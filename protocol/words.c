@@ -75,16 +75,9 @@ void words_add(struct words *words, struct bytes word)
 	}
 }
 
-bool words_have(const struct words *words, struct bytes word)
-{
-	uint64_t hash = 0;
-
-	for (size_t i = 0; i < word.size; i++)
-		hash = hash_on(hash, word.data[i]);
-	return words->failed || (words->starts && *find_slot(words, hash) & IS_WHOLE);
-}
-
-static bool spell_word(const struct words *words, struct bytes word)
+/* Digits are always at hand, since __COUNTER__ and __LINE__ can give any. */
+static bool spell_word(const struct words *words, struct bytes word, const struct pieces *more,
+		       bool may_be_one)
 {
 	bool is_reached[LONGEST + 1];
 	size_t furthest = 0;
@@ -93,16 +86,20 @@ static bool spell_word(const struct words *words, struct bytes word)
 		return true;
 	memset(is_reached, false, word.size + 1);
 	for (size_t start = 0; start <= furthest && start < word.size; start++) {
-		uint32_t slot = !start || is_reached[start];
+		const size_t last = word.size - (!start && !may_be_one);
+		const uint64_t ends = more ? more->ends[start] : 0;
+		uint32_t slot = IS_USED;
 		uint64_t hash = 0;
 
-		for (size_t i = start; slot && i < word.size; i++) {
+		if (start && !is_reached[start])
+			continue;
+		for (size_t i = start; (slot || ends) && i < last; i++) {
 			const bool is_digit =
 				i == start && word.data[i] >= '0' && word.data[i] <= '9';
 
 			hash = hash_on(hash, word.data[i]);
-			slot = words->starts ? *find_slot(words, hash) : 0;
-			if (is_digit || slot & IS_WHOLE) {
+			slot = slot && words->starts ? *find_slot(words, hash) : 0;
+			if (is_digit || slot & IS_WHOLE || (ends && ends >> i & 1)) {
 				is_reached[i + 1] = true;
 				furthest = i + 1 > furthest ? i + 1 : furthest;
 			}
@@ -111,10 +108,22 @@ static bool spell_word(const struct words *words, struct bytes word)
 	return furthest == word.size;
 }
 
+void pieces_add(struct pieces *pieces, struct bytes name, struct bytes word)
+{
+	for (size_t start = 0; start + word.size <= name.size; start++)
+		if (memcmp(name.data + start, word.data, word.size) == 0)
+			pieces->ends[start] |= 1ULL << (start + word.size - 1);
+}
+
+bool words_paste(const struct words *words, const struct pieces *more, struct bytes name)
+{
+	return words->failed || spell_word(words, name, more, false);
+}
+
 bool words_spell(const struct words *words, struct bytes text)
 {
 	for (struct bytes word; word_next(&text, &word);)
-		if (!spell_word(words, word))
+		if (!spell_word(words, word, NULL, true))
 			return words->failed;
 	return true;
 }

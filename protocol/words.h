@@ -26,10 +26,23 @@ const char *word_find(struct bytes text, const char *at, struct bytes word);
 
 void words_add(struct words *words, struct bytes word);
 
-/* If in doubt, they have. */
-bool words_have(const struct words *words, struct bytes word);
-
 /* Whether each word of `text` is made of these and of digits. If in doubt, it is. */
 bool words_spell(const struct words *words, struct bytes text);
+
+/* A few more words, as far as they are parts of one name of at most LONGEST_IN_PIECES. */
+enum {
+	LONGEST_IN_PIECES = 64
+};
+
+/* Starts as { 0 }. */
+struct pieces {
+	uint64_t
+		ends[LONGEST_IN_PIECES]; /* for each start in the name, a bit for each last place */
+};
+
+void pieces_add(struct pieces *pieces, struct bytes name, struct bytes word);
+
+/* As words_spell(), but of two parts or more. `more` may be NULL. */
+bool words_paste(const struct words *words, const struct pieces *more, struct bytes name);
 
 void words_fini(struct words *words);

@@ -54,7 +54,7 @@ gpu_frame = declare_dependency(dependencies: driver, sources: 'gpu/gpu.c')
 suites = {
   'unit/cache': [daemon_core],
   'unit/framing': [],
-  'unit/includes': [pastes],
+  'unit/includes': [macro_reading],
   'unit/options': [],
   'integration/jitctl': [],
   'integration/batch': [],

@@ -1,36 +1,16 @@
 #include "daemon/worker/macros.h"
 
+#include "daemon/worker/tokens.h"
+#include "protocol/message.h"
 #include "protocol/words.h"
 
-/* The name of the macro whose definition holds the place `at`; empty if it is in none. */
-static struct bytes defining_macro(struct bytes text, const char *at)
-{
-	const char *start = at;
-
-	for (; start > text.data; start--) {
-		const char *before = start - 1 - (start - 1 > text.data && start[-2] == '\r');
-
-		if (start[-1] == '\n' && (before == text.data || before[-1] != '\\'))
-			break;
-	}
-
-	struct bytes line = bytes_trim(bytes_between(start, at + 1));
-
-	if (!bytes_start_with(line, "#") ||
-	    !bytes_start_with(line = bytes_trim(bytes_after(line, 1)), "define"))
-		return bytes_of("");
-	line = bytes_trim(bytes_after(line, strlen("define")));
-	return word_at(bytes_between(line.data, text.data + text.size));
-}
-
-static bool add_one(struct macros *macros, struct bytes name)
+static void add_one(struct macros *macros, struct bytes name)
 {
 	const struct bytes known = text_bytes(&macros->names);
 
-	if (!name.size || word_find(known, known.data, name))
-		return false;
-	text_format(&macros->names, " %.*s", BYTES_ARGS(name));
-	return !macros->names.failed;
+	if (name.size && !word_find(known, known.data, name))
+		text_format(&macros->names, " %.*s", BYTES_ARGS(name));
+	macros->failed |= macros->names.failed;
 }
 
 void macros_add(struct macros *macros, struct bytes names)
@@ -39,30 +19,38 @@ void macros_add(struct macros *macros, struct bytes names)
 		add_one(macros, name);
 }
 
-bool macros_learn(struct macros *macros, struct bytes text)
+static bool has_one(const struct macros *macros, struct bytes text)
 {
 	struct bytes names = text_bytes(&macros->names);
-	struct macros found = { 0 };
+
+	for (struct bytes name; word_next(&names, &name);)
+		if (word_find(text, text.data, name))
+			return true;
+	return false;
+}
+
+bool macros_learn(struct macros *macros, struct bytes text)
+{
 	const size_t before = macros->names.size;
 
-	for (struct bytes name; bytes_split(&names, ' ', &name);)
-		for (const char *at = text.data; name.size && (at = word_find(text, at, name));
-		     at++)
-			add_one(&found, defining_macro(text, at));
-	macros_add(macros, text_bytes(&found.names));
-	macros->names.failed |= found.names.failed;
-	text_fini(&found.names);
+	if (!has_one(macros, text))
+		return false;
+	macros->failed |= tokens_span_lines(text);
+	text = bytes_without_bom(text);
+	for (struct bytes definition; tokens_next_definition(&text, &definition);)
+		if (has_one(macros, definition))
+			add_one(macros, word_at(definition));
 	return macros->names.size > before;
 }
 
 bool macros_used(const struct macros *macros, struct bytes text, bool even_defined)
 {
-	struct bytes names = text_bytes(&macros->names);
-
-	for (struct bytes name; bytes_split(&names, ' ', &name);)
-		for (const char *at = text.data; name.size && (at = word_find(text, at, name));
-		     at++)
-			if (even_defined || !defining_macro(text, at).size)
-				return true;
-	return macros->names.failed;
+	if (!has_one(macros, text))
+		return false;
+	text = bytes_without_bom(text);
+	for (struct bytes rest = text, definition;
+	     !even_defined && tokens_next_definition(&rest, &definition); text = rest)
+		if (has_one(macros, bytes_between(text.data, definition.data)))
+			return true;
+	return has_one(macros, text);
 }

@@ -9,6 +9,7 @@
 /* Starts as { 0 }. */
 struct macros {
 	struct text names; /* the built-ins and all that lead to one, each after a space */
+	bool failed;       /* if so, any text may expand one */
 };
 
 /* `names` are separated by spaces. */

@@ -1,6 +1,5 @@
 #include "daemon/worker/pastes.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <uthash.h>
 #include <utlist.h>
@@ -10,7 +9,6 @@
 
 enum {
 	DEEPEST = 200, /* of macros within macros; beyond it, any may paste */
-	LONGEST = 63,  /* of a name that is checked call by call */
 };
 
 struct definition {
@@ -150,61 +148,22 @@ void pastes_read(struct pastes *pastes, struct bytes text)
 		add_call(pastes, (struct call){ text, token_next });
 }
 
-/* For each place in a name, a bit for each place where a piece that starts there can end. */
-struct pieces {
-	uint64_t ends[LONGEST];
-};
-
-/* __COUNTER__ and __LINE__ can give any digit. */
-static struct pieces pieces_among(const struct words *words, struct bytes name)
+static bool call_may_build(const struct pastes *pastes, struct call call, struct bytes name)
 {
 	struct pieces pieces = { 0 };
 
-	for (size_t start = 0; start < name.size; start++)
-		for (size_t end = start + 1; end <= name.size; end++)
-			if (words_have(words, (struct bytes){ name.data + start, end - start }) ||
-			    (end == start + 1 && isdigit((unsigned char)name.data[start])))
-				pieces.ends[start] |= 1ULL << end;
-	return pieces;
-}
-
-static void add_pieces_of(struct call call, struct bytes name, struct pieces *pieces)
-{
 	for (struct bytes token; call.next(&call.text, &token);)
-		for (size_t start = 0; start + token.size <= name.size; start++)
-			if (memcmp(name.data + start, token.data, token.size) == 0)
-				pieces->ends[start] |= 1ULL << (start + token.size);
-}
-
-/* The name as one piece is no paste. */
-static bool pieces_join(const struct pieces *pieces, size_t size)
-{
-	uint64_t reached = pieces->ends[0] & ~(1ULL << size);
-
-	for (size_t start = 1; start < size; start++)
-		reached |= reached >> start & 1 ? pieces->ends[start] : 0;
-	return reached >> size & 1;
+		pieces_add(&pieces, name, token);
+	return words_paste(&pastes->in_macros, &pieces, name);
 }
 
 static bool may_build(const struct pastes *pastes, struct bytes name)
 {
-	if (name.size > LONGEST)
-		return words_spell(&pastes->reached, name);
-
-	const struct pieces of_all = pieces_among(&pastes->reached, name);
-
-	if (!pieces_join(&of_all, name.size))
+	if (!words_paste(&pastes->reached, NULL, name))
 		return false;
-
-	const struct pieces of_macros = pieces_among(&pastes->in_macros, name);
-
-	for (size_t i = 0; i < pastes->call_count; i++) {
-		struct pieces pieces = of_macros;
-
-		add_pieces_of(pastes->calls[i], name, &pieces);
-		if (pieces_join(&pieces, name.size))
+	for (size_t i = 0; i < pastes->call_count; i++)
+		if (name.size > LONGEST_IN_PIECES || call_may_build(pastes, pastes->calls[i], name))
 			return true;
-	}
 	return false;
 }
 

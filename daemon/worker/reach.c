@@ -74,7 +74,8 @@ static pins find_users(const struct program *program, const struct user_texts *t
 			*any = true;
 		}
 	}
-	return users;
+	*any |= macros->failed;
+	return macros->failed ? ALL_PINS : users;
 }
 
 static void search_output(const struct program *program, struct bytes ptx, struct reach *out)
@@ -176,7 +177,7 @@ static pins find_fixed_paths(const struct program *program, const struct user_te
 void reach_find(const struct program *program, struct bytes output, struct reach *out)
 {
 	struct user_texts texts = { 0 };
-	bool unused;
+	bool unused = false;
 
 	gather(program, &texts);
 	read_directives(program, &out->includes);

@@ -1,6 +1,6 @@
 #include "daemon/worker/tokens.h"
 
-#include "protocol/words.h"
+#include "protocol/includes.h"
 
 enum {
 	LONGEST_DELIMITER = 16 /* of a raw string */
@@ -34,16 +34,17 @@ bool tokens_span_lines(struct bytes text)
 	return bytes_find(text, "?\?/");
 }
 
-/* Goes past the first `closer` or line end that no backslash escapes. */
+/* Goes past the first `closer`, or up to the first line end, that no backslash escapes. */
 static void skip_in_line(struct bytes *rest, char closer)
 {
-	while ((*rest = without_splices(*rest)).size) {
+	while ((*rest = without_splices(*rest)).size && *rest->data != '\n') {
 		const char c = *rest->data;
 
 		*rest = bytes_after(*rest, 1);
-		if (c == closer || c == '\n')
+		if (c == closer)
 			return;
-		if (c == '\\' && closer != '\n' && (*rest = without_splices(*rest)).size)
+		if (c == '\\' && closer != '\n' && (*rest = without_splices(*rest)).size &&
+		    *rest->data != '\n')
 			*rest = bytes_after(*rest, 1);
 	}
 }
@@ -87,7 +88,8 @@ static struct bytes take_word(struct bytes *rest)
 	return word;
 }
 
-bool token_next(struct bytes *rest, struct bytes *token)
+/* Also gives each line's end, and the quote that opens a literal. */
+static bool take_token(struct bytes *rest, struct bytes *token)
 {
 	while (rest->size) {
 		const char c = *rest->data;
@@ -96,18 +98,72 @@ bool token_next(struct bytes *rest, struct bytes *token)
 			*token = take_word(rest);
 			return true;
 		}
+		if (c == '\\' && without_splices(*rest).size < rest->size) {
+			*rest = without_splices(*rest);
+			continue;
+		}
 		*token = (struct bytes){ rest->data, 1 };
 		*rest = bytes_after(*rest, 1);
-		if (c == '"' || c == '\'') {
+		if (c == '"' || c == '\'')
 			skip_in_line(rest, c);
-		} else if (c == '/' && bytes_start_with(*rest, "/")) {
+		if (c == '/' && bytes_start_with(*rest, "/")) {
 			skip_in_line(rest, '\n');
 		} else if (c == '/' && bytes_start_with(*rest, "*")) {
 			*rest = bytes_after(*rest, 1);
 			skip_past(rest, bytes_of("*/"));
-		} else if ((unsigned char)c > ' ' && c != '\\') {
+		} else if (c == '\n' || ((unsigned char)c > ' ' && c != '\\')) {
 			return true;
 		}
 	}
 	return false;
+}
+
+bool token_next(struct bytes *rest, struct bytes *token)
+{
+	while (take_token(rest, token))
+		if (*token->data != '\n' && *token->data != '"' && *token->data != '\'')
+			return true;
+	return false;
+}
+
+static bool take_token_in_line(struct bytes *rest, struct bytes *token)
+{
+	return take_token(rest, token) && *token->data != '\n';
+}
+
+/* Cuts off a line. If that is a #define, `*name` gets the place of the macro's name. */
+static void take_line(struct bytes *rest, const char **name)
+{
+	const char *end = rest->data + rest->size;
+	struct bytes token;
+
+	if (!take_token_in_line(rest, &token))
+		return;
+
+	struct bytes directive = bytes_between(token.data, end);
+
+	if (skip_directive_sign(&directive)) {
+		*rest = directive;
+		if (!take_token_in_line(rest, &token))
+			return;
+
+		const bool defines = bytes_are(token, "define");
+
+		if (!take_token_in_line(rest, &token))
+			return;
+		*name = defines ? token.data : NULL;
+	}
+	while (take_token_in_line(rest, &token))
+		continue;
+}
+
+bool tokens_next_definition(struct bytes *rest, struct bytes *definition)
+{
+	const char *name = NULL;
+
+	while (rest->size && !name)
+		take_line(rest, &name);
+	if (name)
+		*definition = bytes_between(name, rest->data);
+	return name;
 }

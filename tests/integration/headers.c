@@ -134,6 +134,11 @@ static const struct {
 	{ "#include <cuda/std/version>", "*p = sizeof(_CCCL_PP_CAT(__, END));", "-DEND=FILE__",
 	  false },
 	{ "", "*p = sizeof(__FI\\\nLE__);", "", false },
+	{ "/* c */ #define SIZE sizeof(__FILE__)", "*p = SIZE;", "", false },
+	{ "#define \\\n/* c */ SIZE /* a\n b */ sizeof(__FILE__)", "*p = SIZE;", "", false },
+	{ "%:def\\\nine SIZE sizeof(__FILE__)", "*p = SIZE;", "", false },
+	{ "/*\n#define NOT */ constexpr int n = sizeof(__FILE__);", "*p = n;", "", false },
+	{ "/* c */ #define \\\nCHECK(x) /* a\n b */ report(x, __FILE__)", "*p = 1;", "", true },
 };
 
 START_TEST(a_moved_tree_hits_unless_its_paths_reach_the_output)

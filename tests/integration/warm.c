@@ -89,6 +89,25 @@ START_TEST(a_compile_that_began_before_a_set_was_ready_makes_no_second)
 }
 END_TEST
 
+START_TEST(past_the_memory_limit_a_set_is_stopped_before_any_job)
+{
+	struct caller held;
+
+	daemon_start("--set jobs.workers=4 --set jobs.memory=500M");
+	put("earlier.cu", "__global__ void k() {}\n");
+	jitctl(0, "compile earlier.cu --arch sm_90 --emit ptx");
+	put("a/value.h", "#define VALUE 11\n");
+	caller_begin(&held, "a", format("#include <cuda_fp16.h>\n%s", value_source));
+	while (caller_hears_question(&held) && !strstr(held.raw.last->line->data, "value.h"))
+		caller_answer(&held);
+	EVENTUALLY(daemon_stat("warm_builds") == 1);
+	jitctl(75, "compile %s --arch sm_90", data_path("awkward/memory_registers.ptx"));
+	ck_assert_int_eq(daemon_stat("memory_kills"), 2);
+	caller_answer(&held);
+	assert_has(caller_finish(&held), ", 11;");
+}
+END_TEST
+
 START_TEST(a_result_from_warm_headers_moves_like_any_other)
 {
 	daemon_start("");
@@ -266,6 +285,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, warm_headers_stay_bounded_and_survive_damage);
 	tcase_add_test(tests, a_compile_that_began_before_a_set_was_ready_makes_no_second);
 	tcase_add_test(tests, a_result_from_warm_headers_moves_like_any_other);
+	tcase_add_test(tests, past_the_memory_limit_a_set_is_stopped_before_any_job);
 	tcase_add_loop_test(tests, declarations_between_includes_are_warmed_too, 0,
 			    2 * COUNT(declarations));
 	tcase_add_test(tests, a_message_about_a_warmed_declaration_names_the_source);

@@ -1,5 +1,6 @@
 /* Which folders and names a source may build with macros, beside a real preprocessor. */
 #include "protocol/includes.h"
+#include "daemon/worker/macros.h"
 #include "daemon/worker/pastes.h"
 #include "tests/support/test.h"
 
@@ -38,7 +39,7 @@ static const char *disguise(const char *word, struct text *macros)
 }
 
 /* The same directives, with comments, joined lines and other spellings of their sign. */
-static const char *respell(const char *text)
+static const char *respell(const char *text, unsigned splice_every)
 {
 	static const char *const signs[] = { "#", "%:", "?\?=", "/* a */ # /* b */ ", "/*\n*/#" };
 	static const char *const splices[] = { "\\\n", "\\\r\n", "?\?/\n" };
@@ -52,7 +53,9 @@ static const char *respell(const char *text)
 			out = format("%s%s", out, spaces[random_below(COUNT(spaces))]);
 		else
 			out = format("%s%s%c", out,
-				     random_below(30) ? "" : splices[random_below(COUNT(splices))],
+				     random_below(splice_every)
+					     ? ""
+					     : splices[random_below(COUNT(splices))],
 				     *at);
 	}
 	return out;
@@ -70,7 +73,8 @@ START_TEST(however_a_path_is_built_its_folder_is_found)
 				       "#define GLUE(a, b) a##b\n#define CAT(a, b) GLUE(a, b)\n"
 				       "#define JOIN(a, b) a##b\n#define UNUSED other\n%s"
 				       "#include TEXT(/%s/%s/h.h)\n",
-				       text_string(&macros), first, second));
+				       text_string(&macros), first, second),
+				30);
 
 		text_fini(&macros);
 		write_file("s.c", bytes_of(source));
@@ -140,7 +144,7 @@ START_TEST(however_a_name_is_pasted_it_is_found)
 		const char *name = disguise("__FILE__", &macros);
 		const char *plain =
 			format("%s%sint n = sizeof(%s);\n", pasters, text_string(&macros), name);
-		const char *source = round % 2 ? respell(plain) : plain;
+		const char *source = round % 2 ? respell(plain, 30) : plain;
 
 		text_fini(&macros);
 		if (!strstr(source, "__FILE__") && expands_file(source))
@@ -183,6 +187,63 @@ START_TEST(a_call_is_read_to_its_end)
 }
 END_TEST
 
+/* Whether a header expands __FILE__ itself, and whether a source's `HERE` does, in two bits. */
+static unsigned expanders_found(const char *header)
+{
+	struct macros macros = { 0 };
+
+	macros_add(&macros, bytes_of("__FILE__"));
+	while (macros_learn(&macros, bytes_of(header)))
+		continue;
+
+	const unsigned found = macros.failed
+				       ? 3
+				       : macros_used(&macros, bytes_of(header), false) |
+						 macros_used(&macros, bytes_of("HERE"), false) << 1;
+
+	text_fini(&macros.names);
+	return found;
+}
+
+START_TEST(however_a_macro_is_laid_out_its_expanders_are_found)
+{
+	static const char *const lines[] = { "#define HERE f( __FILE__ )",
+					     "#define HERE \"/*\" STEP",
+					     "#define STEP '\"' __FILE__",
+					     "#define OTHER __FILE__ // a",
+					     "/* a\n#define NOT */ __FILE__",
+					     "// a \\\n#define NOT \n__FILE__",
+					     "R\"(\n#define NOT )\" __FILE__",
+					     "#if 0\ndon't\n#endif",
+					     "#define EMPTY",
+					     "#",
+					     "int n;" };
+	unsigned exact = 0;
+
+	random_seed(7);
+	write_file("s.cc", bytes_of("#include \"h.h\"\nHERE\n"));
+	for (int round = 0; round < 150; round++) {
+		const char *header = "";
+
+		for (int i = 0; i < 4; i++)
+			header = format("%s%s%s", header, lines[random_below(COUNT(lines))],
+					round % 3 ? "\n" : "\r\n");
+		header = format("%s%s", round % 4 ? "" : "\xEF\xBB\xBF", respell(header, 200));
+		write_file("h.h", bytes_of(header));
+
+		const char *out = run("c++ -trigraphs -w -E -P s.cc").out;
+		const unsigned real =
+			(strstr(out, "\"h.h\"") ? 1 : 0) | (strstr(out, "\"s.cc\"") ? 2 : 0);
+		const unsigned found = expanders_found(header);
+
+		/* A joined name is for the pastes to find. */
+		ck_assert_msg(!(real & ~found) || may_build(header, "__FILE__ STEP"), "%s", header);
+		exact += real == found;
+	}
+	ck_assert_uint_gt(exact, 100);
+}
+END_TEST
+
 const char *add_tests(TCase *tests)
 {
 	tcase_add_test(tests, however_a_path_is_built_its_folder_is_found);
@@ -190,5 +251,6 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, a_chain_too_long_to_follow_may_name_anything);
 	tcase_add_test(tests, however_a_name_is_pasted_it_is_found);
 	tcase_add_test(tests, a_call_is_read_to_its_end);
+	tcase_add_test(tests, however_a_macro_is_laid_out_its_expanders_are_found);
 	return NULL;
 }
