@@ -183,6 +183,10 @@ void reach_find(const struct program *program, struct bytes output, struct reach
 	read_directives(program, &out->includes);
 	macros_add(&out->paths, bytes_of("__FILE__"));
 	macros_add(&out->paths, bytes_of(json_text(program->warm_notes, "paths")));
+	/* Whoever replaces the function that assert() calls gets the path, and may keep it unseen.
+	 */
+	if (mentions(&texts, bytes_of("__assert")))
+		macros_add(&out->paths, bytes_of("assert"));
 	macros_add(&out->clocks, bytes_of("__TIME__ __DATE__ __TIMESTAMP__"));
 	macros_add(&out->clocks, bytes_of(json_text(program->warm_notes, "clocks")));
 	out->pinned = find_users(program, &texts, &out->paths, &unused) |

@@ -123,6 +123,8 @@ static const struct {
 	  "*p = 1;", "", true },
 	{ "", "*p = 1;", "-lineinfo", false },
 	{ "", "assert(*p);", "", false },
+	{ "#define __assertfail(text, file, ...) (void)(*p = sizeof(file))", "assert(*p);", "",
+	  false },
 	{ "__device__ void f(int x) { assert(x); }", "f(*p);", "", false },
 	{ "#define HERE __FILE__\n#define SIZE sizeof(HERE)", "*p = SIZE;", "", false },
 	{ "", "*p = sizeof(WHERE);", "-DWHERE=__FILE__", false },
