@@ -13,6 +13,12 @@ static void add_one(struct macros *macros, struct bytes name)
 	macros->failed |= macros->names.failed;
 }
 
+void macros_begin(struct macros *macros, const char *builtins)
+{
+	macros_add(macros, bytes_of(builtins));
+	macros->followed = macros->names.size;
+}
+
 void macros_add(struct macros *macros, struct bytes names)
 {
 	for (struct bytes name; bytes_split(&names, ' ', &name);)
@@ -43,13 +49,37 @@ bool macros_learn(struct macros *macros, struct bytes text)
 	return macros->names.size > before;
 }
 
-bool macros_used(const struct macros *macros, struct bytes text, bool even_defined)
+bool macros_follow(struct macros *macros, struct bytes definitions)
+{
+	const size_t before = macros->names.size;
+	struct text name = { 0 };
+
+	for (; macros->followed < macros->names.size && !name.failed;
+	     macros->followed += 1 + name.size) {
+		text_truncate(&name, 0);
+		text_add_bytes(&name, word_at(bytes_after(text_bytes(&macros->names),
+							  macros->followed + 1)));
+		for (const char *at = definitions.data;
+		     name.size && (at = word_find(definitions, at, text_bytes(&name))); at++) {
+			const char *end =
+				memrchr(definitions.data, '\0', (size_t)(at - definitions.data));
+
+			add_one(macros,
+				word_at(bytes_between(end ? end + 1 : definitions.data, at)));
+		}
+	}
+	macros->failed |= name.failed;
+	text_fini(&name);
+	return macros->names.size > before;
+}
+
+bool macros_used(const struct macros *macros, struct bytes text)
 {
 	if (!has_one(macros, text))
 		return false;
 	text = bytes_without_bom(text);
-	for (struct bytes rest = text, definition;
-	     !even_defined && tokens_next_definition(&rest, &definition); text = rest)
+	for (struct bytes rest = text, definition; tokens_next_definition(&rest, &definition);
+	     text = rest)
 		if (has_one(macros, bytes_between(text.data, definition.data)))
 			return true;
 	return has_one(macros, text);

@@ -6,17 +6,25 @@
 
 #include "protocol/text.h"
 
-/* Starts as { 0 }. */
+/* Starts as { 0 }, and then gets its built-ins. */
 struct macros {
 	struct text names; /* the built-ins and all that lead to one, each after a space */
+	size_t followed;   /* so much of `names` needs no macros_follow() */
 	bool failed;       /* if so, any text may expand one */
 };
 
-/* `names` are separated by spaces. */
+/* In both, names are separated by spaces. */
+void macros_begin(struct macros *macros, const char *builtins);
 void macros_add(struct macros *macros, struct bytes names);
 
 /* Adds the macros that `text` defines by way of a known one. True if there was a new one. */
 bool macros_learn(struct macros *macros, struct bytes text);
 
-/* Whether `text` has a known one outside its #define lines, or anywhere if `even_defined`. */
-bool macros_used(const struct macros *macros, struct bytes text, bool even_defined);
+/*
+ * The same for definitions as in struct includes, but not by way of the built-ins alone: the
+ * toolkit's macros use those only for strings, which the output shows.
+ */
+bool macros_follow(struct macros *macros, struct bytes definitions);
+
+/* Whether `text` has a known one outside its #define lines. */
+bool macros_used(const struct macros *macros, struct bytes text);

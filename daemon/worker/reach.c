@@ -55,25 +55,23 @@ static bool mentions(const struct user_texts *texts, struct bytes word)
 }
 
 /* The pins of the texts that may expand one of the macros. `*any` also counts those without one. */
-static pins find_users(const struct program *program, const struct user_texts *texts,
+static pins find_users(const struct user_texts *texts, const struct includes *includes,
 		       struct macros *macros, bool *any)
 {
-	/* The macros of warm headers cannot be read again, and one may lead to a macro defined
-	 * here. */
-	const bool even_defined = program->warm_notes != NULL;
 	pins users = 0;
 
 	for (bool grew = true; grew;) {
-		grew = false;
+		grew = macros_follow(macros, text_bytes(&includes->macros));
 		for (size_t i = 0; i < texts->count; i++)
 			grew |= macros_learn(macros, texts->all[i].bytes);
 	}
 	for (size_t i = 0; i < texts->count; i++) {
-		if (macros_used(macros, texts->all[i].bytes, even_defined)) {
+		if (macros_used(macros, texts->all[i].bytes)) {
 			users |= texts->all[i].pin;
 			*any = true;
 		}
 	}
+	macros->failed |= includes->macros.failed;
 	*any |= macros->failed;
 	return macros->failed ? ALL_PINS : users;
 }
@@ -181,19 +179,19 @@ void reach_find(const struct program *program, struct bytes output, struct reach
 
 	gather(program, &texts);
 	read_directives(program, &out->includes);
-	macros_add(&out->paths, bytes_of("__FILE__"));
+	macros_begin(&out->paths, "__FILE__");
 	macros_add(&out->paths, bytes_of(json_text(program->warm_notes, "paths")));
 	/* Whoever replaces the function that assert() calls gets the path, and may keep it unseen.
 	 */
 	if (mentions(&texts, bytes_of("__assert")))
 		macros_add(&out->paths, bytes_of("assert"));
-	macros_add(&out->clocks, bytes_of("__TIME__ __DATE__ __TIMESTAMP__"));
+	macros_begin(&out->clocks, "__TIME__ __DATE__ __TIMESTAMP__");
 	macros_add(&out->clocks, bytes_of(json_text(program->warm_notes, "clocks")));
-	out->pinned = find_users(program, &texts, &out->paths, &unused) |
+	out->pinned = find_users(&texts, &out->includes, &out->paths, &unused) |
 		      find_fixed_paths(program, &texts) |
 		      find_absolute_includes(program, &out->includes) |
 		      (pins)strtoull(json_text(program->warm_notes, "pins"), NULL, 10);
-	find_users(program, &texts, &out->clocks, &out->clock);
+	find_users(&texts, &out->includes, &out->clocks, &out->clock);
 	find_names(&texts, out);
 	/* Only PTX can be searched. */
 	if (program->emit > JITD_EMIT_PTX)

@@ -123,6 +123,9 @@ static const struct {
 	  "*p = 1;", "", true },
 	{ "", "*p = 1;", "-lineinfo", false },
 	{ "", "assert(*p);", "", false },
+	{ "#include <cuda/std/version>\n#undef _CCCL_TO_STRING2\n#define _CCCL_TO_STRING2(x) "
+	  "__FILE__",
+	  "*p = sizeof(_CCCL_TO_STRING(a));", "", false },
 	{ "#define __assertfail(text, file, ...) (void)(*p = sizeof(file))", "assert(*p);", "",
 	  false },
 	{ "__device__ void f(int x) { assert(x); }", "f(*p);", "", false },

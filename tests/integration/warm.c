@@ -23,7 +23,7 @@ static void start(enum way way)
 	if (way != LONE_COMPILE)
 		jitctl(0, "compile earlier.cu --arch sm_90 --emit ptx");
 	put("inc/first.h",
-	    format("%s#define WHERE char[sizeof(__FILE__)]\n"
+	    format("%s#define WHERE char[sizeof(__FILE__)]\n#define ONWARD END\n"
 		   "#define GLUE(a, b) a##b\n#define CAT(a, b) GLUE(a, b)\n#define PASTED "
 		   "char[sizeof(CAT(__FI, END))]\n"
 		   "namespace n { typedef long L; template <int N = __builtin_LINE()> using Line = "
@@ -89,25 +89,6 @@ START_TEST(a_compile_that_began_before_a_set_was_ready_makes_no_second)
 }
 END_TEST
 
-START_TEST(past_the_memory_limit_a_set_is_stopped_before_any_job)
-{
-	struct caller held;
-
-	daemon_start("--set jobs.workers=4 --set jobs.memory=500M");
-	put("earlier.cu", "__global__ void k() {}\n");
-	jitctl(0, "compile earlier.cu --arch sm_90 --emit ptx");
-	put("a/value.h", "#define VALUE 11\n");
-	caller_begin(&held, "a", format("#include <cuda_fp16.h>\n%s", value_source));
-	while (caller_hears_question(&held) && !strstr(held.raw.last->line->data, "value.h"))
-		caller_answer(&held);
-	EVENTUALLY(daemon_stat("warm_builds") == 1);
-	jitctl(75, "compile %s --arch sm_90", data_path("awkward/memory_registers.ptx"));
-	ck_assert_int_eq(daemon_stat("memory_kills"), 2);
-	caller_answer(&held);
-	assert_has(caller_finish(&held), ", 11;");
-}
-END_TEST
-
 START_TEST(a_result_from_warm_headers_moves_like_any_other)
 {
 	daemon_start("");
@@ -167,15 +148,18 @@ START_TEST(a_message_about_a_warmed_declaration_names_the_source)
 }
 END_TEST
 
-START_TEST(a_path_that_warm_macros_paste_does_not_move)
+START_TEST(a_path_that_warm_macros_paste_or_lead_to_does_not_move)
 {
+	static const char *const ways[][2] = { { "#define END LE__\n", "PASTED" },
+					       { "#define END __FILE__\n", "ONWARD" } };
+
 	start(FEW_CORES);
 	for (int i = 0; i < 3; i++) {
 		const char *path = format("%.*s/k.cu", i + 1, "aaa");
 
 		put(path,
 		    format("#include <first.h>\n%s__global__ void k(int *p) { *p = sizeof(%s); }\n",
-			   i ? "#define END LE__\n" : "", i ? "PASTED" : "int"));
+			   i ? ways[_i][0] : "", i ? ways[_i][1] : "int"));
 		ck_assert_ptr_nonnull(compare_with_nvrtc(path, "-arch=sm_90 -I ~/inc"));
 		await_warm_headers();
 	}
@@ -280,6 +264,24 @@ START_TEST(a_compile_waits_for_a_set_but_not_for_ever)
 }
 END_TEST
 
+START_TEST(past_the_memory_limit_a_set_is_stopped_before_any_job)
+{
+	struct caller held;
+
+	daemon_start("--set jobs.workers=4 --set jobs.memory=500M");
+	put("earlier.cu", "__global__ void k() {}\n");
+	jitctl(0, "compile earlier.cu --arch sm_90 --emit ptx");
+	put("a/value.h", "#define VALUE 11\n");
+	caller_begin(&held, "a", format("#include <cuda_fp16.h>\n%s", value_source));
+	answer_until(&held, "value.h");
+	EVENTUALLY(daemon_stat("warm_builds") == 1);
+	jitctl(75, "compile %s --arch sm_90", data_path("awkward/memory_registers.ptx"));
+	ck_assert_int_eq(daemon_stat("memory_kills"), 2);
+	caller_answer(&held);
+	assert_has(caller_finish(&held), ", 11;");
+}
+END_TEST
+
 const char *add_tests(TCase *tests)
 {
 	tcase_add_test(tests, warm_headers_stay_bounded_and_survive_damage);
@@ -289,7 +291,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_loop_test(tests, declarations_between_includes_are_warmed_too, 0,
 			    2 * COUNT(declarations));
 	tcase_add_test(tests, a_message_about_a_warmed_declaration_names_the_source);
-	tcase_add_test(tests, a_path_that_warm_macros_paste_does_not_move);
+	tcase_add_loop_test(tests, a_path_that_warm_macros_paste_or_lead_to_does_not_move, 0, 2);
 	tcase_add_loop_test(tests, random_starts_of_sources_share_only_sets_that_fit, 0, 2);
 	tcase_add_loop_test(tests, a_set_is_made_beside_its_compile_only_in_a_run_with_spare_cores,
 			    0, 3);

@@ -192,14 +192,13 @@ static unsigned expanders_found(const char *header)
 {
 	struct macros macros = { 0 };
 
-	macros_add(&macros, bytes_of("__FILE__"));
+	macros_begin(&macros, "__FILE__");
 	while (macros_learn(&macros, bytes_of(header)))
 		continue;
 
-	const unsigned found = macros.failed
-				       ? 3
-				       : macros_used(&macros, bytes_of(header), false) |
-						 macros_used(&macros, bytes_of("HERE"), false) << 1;
+	const unsigned found = macros.failed ? 3
+					     : macros_used(&macros, bytes_of(header)) |
+						       macros_used(&macros, bytes_of("HERE")) << 1;
 
 	text_fini(&macros.names);
 	return found;
