@@ -27,7 +27,7 @@ daemon_core = declare_dependency(
     'headers/warm.c', 'headers/warm_sets.c', 'headers/warming.c',
     'jobs/crash.c', 'jobs/job.c', 'jobs/nvrtcs.c', 'jobs/offers.c', 'jobs/pool.c', 'jobs/queue.c',
     'jobs/run.c', 'jobs/sharing.c', 'jobs/tool.c', 'jobs/worker.c',
-    'farm/address.c', 'farm/events.c', 'farm/farm.c', 'farm/link.c', 'farm/seal.c', 'farm/stream.c',
+    'farm/address.c', 'farm/events.c', 'farm/farm.c', 'farm/link.c', 'farm/room.c', 'farm/seal.c', 'farm/stream.c',
     'cache/cache.c', 'cache/catalog.c', 'cache/database.c', 'cache/memo.c', 'cache/memory.c',
     'cache/packing.c', 'cache/shelf.c', 'cache/store.c',
     dependencies: daemon_dependencies))

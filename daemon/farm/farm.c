@@ -1,9 +1,9 @@
 #include "daemon/farm/farm.h"
 
 #include <stdio.h>
-#include <sys/mman.h>
 
 #include "daemon/counters.h"
+#include "daemon/farm/room.h"
 #include "daemon/farm/seal.h"
 #include "daemon/log.h"
 #include "daemon/settings.h"
@@ -13,8 +13,6 @@
 
 enum {
 	LARGEST_VALUE = 256 << 20,
-	MOST_ROOM = 256 << 10,
-	PAGE = 4096,
 	PROBE_MS = 5000
 };
 
@@ -22,7 +20,6 @@ static struct address address;
 static struct link server;
 static bool is_read_only;
 static size_t unsent;
-static size_t last_room; /* that the last value took, with its copies on the way */
 
 struct name {
 	char text[80];
@@ -172,8 +169,8 @@ static void finish_reading(struct task *task)
 
 	if (op->sealed && chore_run(&op->chore, task, op->sealed->size, open_value) == WAITING)
 		return;
-	if (op->key.kind == FARM_ENTRY)
-		last_room = op->plain ? op->plain->size + 3 * op->sealed->size : 0;
+	if (op->plain)
+		room_refill(op->plain->size);
 	if (op->was_found && !(op->plain && entry_decode(op->plain, &op->entry)))
 		counters.farm_rejected++;
 	finish(op);
@@ -249,26 +246,11 @@ static struct farm_op *ask_value(struct farm_op *op)
 	return op;
 }
 
-/* A new host's heap grows with each value. This takes the page faults while the server answers. */
-static void make_room(size_t size)
-{
-	if (size <= PAGE)
-		return;
-
-	char *spare = malloc(size);
-	const size_t skipped = -(uintptr_t)spare % PAGE;
-
-	if (spare)
-		madvise(spare + skipped, (size - skipped) / PAGE * PAGE, MADV_POPULATE_WRITE);
-	free(spare);
-}
-
 struct farm_op *farm_get(const struct farm_key *key, struct task *waiter)
 {
 	struct farm_op *op = ask_value(op_new(key, waiter, finish_reading));
 
 	link_hurry(&server);
-	make_room(last_room < MOST_ROOM ? last_room : MOST_ROOM);
 	return op;
 }
 

@@ -132,18 +132,42 @@ static void time_floor(const struct bench *bench, const struct input *input, red
 	verdict_at_most((both + median(&modules.extras)) / both, 0);
 }
 
-static void time_ccache(const struct bench *bench, const char *name)
+/* A local hit, and then only the fetching and opening of its value. */
+static void time_least_nvcc(const struct bench *bench, const char *name, const char *value_name,
+			    redisContext *server, struct samples *samples)
 {
-	static struct samples ours, local, command, theirs;
+	static struct samples part;
+	const double start = now_us();
+
+	part.count = 0;
+	time_nvcc(bench, "jitctl", name, &part);
+
+	struct blob *value = time_get(server, value_name, &part);
+
+	time_extras(bytes_of(""), value_name, value, &part);
+	sample(samples, start);
+	blob_unref(value);
+}
+
+static void time_ccache(const struct bench *bench, const char *name, redisContext *server)
+{
+	static struct samples ours, least, command, theirs;
 
 	host_use(0);
+	freeReplyObject(redisCommand(server, "FLUSHALL"));
 	time_nvcc(bench, "jitctl", name, &ours);
+	sleep_ms(300);
+
+	const char *value_name = run("%s -p %u keys 'jitd:1:v:*' | tr -d '\\n'",
+				     server_program("cli"), server_port())
+					 .out;
+
 	time_compile(bench, name, "--std=c++17", &command);
 	await_warm_headers();
 	time_nvcc(bench, "ccache", name, &theirs);
 	sleep_ms(300);
 	host_use(1);
-	ours.count = local.count = command.count = theirs.count = 0;
+	ours.count = least.count = command.count = theirs.count = 0;
 
 	const long long before = daemon_stat("farm_hits");
 
@@ -152,12 +176,12 @@ static void time_ccache(const struct bench *bench, const char *name)
 		time_nvcc(bench, "jitctl", name, &ours);
 		time_nvcc(bench, "ccache", name, &theirs);
 		time_compile(bench, name, "--std=c++17", &command);
-		time_nvcc(bench, "jitctl", name, &local);
+		time_least_nvcc(bench, name, value_name, server, &least);
 	}
 	REQUIRE(daemon_stat("farm_hits") == before + 2LL * ROUNDS);
 	print_row(name, "compile, against ccache (ms)", &command, &theirs, 3);
 	print_row(name, "nvcc -c, against ccache (ms)", &ours, &theirs, 3);
-	print_row(name, "its floor: a local hit", &local, &theirs, 0);
+	print_row(name, "its floor: local hit and GET", &least, &theirs, 0);
 }
 
 void bench_farm_hit(const struct bench *bench)
@@ -180,7 +204,6 @@ void bench_farm_hit(const struct bench *bench)
 		if (bench->only ? !is_left_out(bench, bench->inputs[i].name)
 				: name_index(modules, bytes_of(bench->inputs[i].name)) >= 0)
 			time_floor(bench, &bench->inputs[i], server);
-	redisFree(server);
 	/* The caches distrust files that are new. */
 	sleep_ms(2100);
 	setenv("CCACHE_DIR", format("%s/ccache-farm", getenv("HOME")), 1);
@@ -188,7 +211,8 @@ void bench_farm_hit(const struct bench *bench)
 	setenv("CCACHE_REMOTE_ONLY", "1", 1);
 	for (size_t i = 0; i < COUNT(names); i++)
 		if (!is_left_out(bench, names[i]))
-			time_ccache(bench, names[i]);
+			time_ccache(bench, names[i], server);
+	redisFree(server);
 	unsetenv("CCACHE_REMOTE_STORAGE");
 	unsetenv("CCACHE_REMOTE_ONLY");
 	hosts_end();
