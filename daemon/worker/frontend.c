@@ -20,10 +20,8 @@ static bool read_folders(struct program *program)
 	json_array_foreach(json_object_get(program->job->params, "folders"), i, each)
 		if (!folders_add(&program->folders, json_bytes(each)))
 			return false;
-	json_array_foreach(json_object_get(program->job->params, "definitions"), i, each)
-		text_format(&program->definitions, "%s\n", json_string_value(each));
 	folders_settle(&program->folders, program->is_exact ? NO_TOOLKIT : toolkit.headers.text);
-	return !program->definitions.failed;
+	return true;
 }
 
 /* Says what to include instead of a header of the host's C or C++ library. */
@@ -276,7 +274,6 @@ static int handle(const struct job_request *job, struct outcome *outcome, struct
 	}
 	attempt_fini(&attempt);
 	folders_fini(&program.folders);
-	text_fini(&program.definitions);
 	text_fini(&program.hidden_source);
 	text_fini(&program.hidden_headers);
 	return result;

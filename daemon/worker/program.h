@@ -13,7 +13,6 @@ struct program {
 	enum jitd_emit emit;
 	bool is_exact; /* a drop-in's: nothing is cleaned or added, and all outputs are kept */
 	struct folders folders;
-	struct text definitions; /* the -D options, as #define lines */
 	bool makes_warm_headers;
 	const char *warm_path;                   /* to make or to use; NULL if neither */
 	struct bytes warm_manifest, warm_macros; /* of those in use */

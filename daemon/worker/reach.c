@@ -31,18 +31,25 @@ static void add_text(struct user_texts *texts, struct bytes bytes, pins pin)
 		(texts->all = grown)[texts->count++] = (struct user_text){ bytes, pin };
 }
 
+static bool is_users(const struct file *file)
+{
+	return file->item.base != BASE_TOOLKIT && !strstr(file->path, "/cuda/std/");
+}
+
 static void gather(const struct program *program, struct user_texts *texts)
 {
 	const char *name;
 	json_t *index;
+	size_t i;
 
 	add_text(texts, program->source, pin_of(program->folders.all[0].base));
-	add_text(texts, text_bytes(&program->definitions), 0);
+	/* Each -D is a text of its own, so that none can swallow the next. */
+	json_array_foreach(json_object_get(program->job->params, "definitions"), i, index)
+		add_text(texts, json_bytes(index), 0);
 	json_object_foreach((json_t *)program->headers, name, index)
 		add_text(texts, program_attachment(program, index), 0);
 	for (const struct file *file = files_first(); file; file = file->hh.next)
-		if (file->content && file->item.base != BASE_TOOLKIT &&
-		    !strstr(file->path, "/cuda/std/"))
+		if (file->content && is_users(file))
 			add_text(texts, blob_bytes(file->content), pin_of(file->item.base));
 }
 
@@ -93,18 +100,15 @@ static void search_output(const struct program *program, struct bytes ptx, struc
 }
 
 /* The toolkit's headers count too, since a user's macros can steer theirs. */
-static void read_directives(const struct program *program, struct includes *includes)
+static void read_directives(const struct program *program, const struct user_texts *texts,
+			    struct includes *includes)
 {
-	const char *name;
-	json_t *index;
-
 	text_add_bytes(&includes->macros, program->warm_macros);
-	includes_read(includes, text_bytes(&program->definitions));
-	includes_read(includes, program->source);
-	json_object_foreach((json_t *)program->headers, name, index)
-		includes_read(includes, program_attachment(program, index));
+	includes->macros.failed |= texts->failed;
+	for (size_t i = 0; i < texts->count; i++)
+		includes_read(includes, texts->all[i].bytes);
 	for (const struct file *file = files_first(); file; file = file->hh.next)
-		if (file->content)
+		if (file->content && !is_users(file))
 			includes_read(includes, blob_bytes(file->content));
 }
 
@@ -178,7 +182,7 @@ void reach_find(const struct program *program, struct bytes output, struct reach
 	bool unused = false;
 
 	gather(program, &texts);
-	read_directives(program, &out->includes);
+	read_directives(program, &texts, &out->includes);
 	macros_begin(&out->paths, "__FILE__");
 	macros_add(&out->paths, bytes_of(json_text(program->warm_notes, "paths")));
 	/* Whoever replaces the function that assert() calls gets the path, and may keep it unseen.

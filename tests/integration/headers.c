@@ -131,6 +131,7 @@ static const struct {
 	{ "__device__ void f(int x) { assert(x); }", "f(*p);", "", false },
 	{ "#define HERE __FILE__\n#define SIZE sizeof(HERE)", "*p = SIZE;", "", false },
 	{ "", "*p = sizeof(WHERE);", "-DWHERE=__FILE__", false },
+	{ "", "*p = sizeof(WHERE);", "'-DA=c:\\' -DWHERE=__FILE__", false },
 	{ "#define CAT(a, b) a##b", "int _, F, I, L, E; *p = CAT(1, 2);", "-w", true },
 	{ "#define CAT(a, b) a##b", "*p = sizeof(CAT(__FI, LE__));", "", false },
 	{ "#define CAT(a, b) a##b\nconstexpr int n = sizeof(CAT(__FI, LE__));", "*p = n;", "",
