@@ -7,10 +7,7 @@
 #include "daemon/worker/pastes.h"
 #include "protocol/ptx_strings.h"
 
-/*
- * A text of the user's. The toolkit's headers, and libcu++ from anywhere, use a file's path only
- * for strings, which the output shows.
- */
+/* A text of the user's, which the toolkit's headers and standard ones are not. */
 struct user_text {
 	struct bytes bytes;
 	pins pin; /* that of its own path */
@@ -33,7 +30,8 @@ static void add_text(struct user_texts *texts, struct bytes bytes, pins pin)
 
 static bool is_users(const struct file *file)
 {
-	return file->item.base != BASE_TOOLKIT && !strstr(file->path, "/cuda/std/");
+	return file->item.base != BASE_TOOLKIT &&
+	       !is_standard_header(file->path, blob_bytes(file->content), false);
 }
 
 static void gather(const struct program *program, struct user_texts *texts)

@@ -212,6 +212,10 @@ static const struct {
 	{ "printf(\"%s\", __builtin_FILE());", "", false },
 	{ "*p = N;", "-c -Xcompiler -g", false },
 	{ "*p = N;", "-c -rdc=true", false },
+	{ "*p = sizeof(__FILE__);", "-Xcompiler -ffile-prefix-map=$HOME=.", false },
+	{ "*p = sizeof(__FILE__);", "-Xcompiler -fmacro-prefix-map=$HOME=.", false },
+	{ "*p = sizeof(R\"(\n# )\" __FILE__);", "", false },
+	{ "constexpr char c = caller(); *p = c;", "-include caller.h", false },
 };
 
 /* As DeepGEMM does it. */
@@ -220,6 +224,10 @@ START_TEST(a_new_folder_hits_unless_its_path_reaches_the_output)
 	const char *mode = strstr(trees[_i].flags, "-c ") ? "" : "-cubin";
 
 	daemon_start("");
+	put("installed/caller.h",
+	    "constexpr __device__ char caller(const char *s = __builtin_FILE())\n{ char sum = 0; "
+	    "while (*s) sum ^= *s++; return sum; }\n");
+	setenv("CPLUS_INCLUDE_PATH", format("%s/installed", getenv("HOME")), 1);
 	for (int i = 0; i < 4; i++) {
 		const char *folder =
 			format("%s/%s", getenv("HOME"),
@@ -237,7 +245,7 @@ START_TEST(a_new_folder_hits_unless_its_path_reaches_the_output)
 					       folder, mode, trees[_i].flags, in, in, in));
 
 		/* A relative __FILE__ is the same in each folder. */
-		if (i < 3 || _i < 2 || _i > 3)
+		if (i < 3 || !strstr(trees[_i].body, "FILE"))
 			ck_assert_msg(hit == (i % 2 && trees[_i].moves), "call %d", i);
 		assert_exit(run("rm -r '%s'", folder), 0);
 	}

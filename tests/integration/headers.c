@@ -178,6 +178,20 @@ START_TEST(a_moved_tree_hits_unless_its_paths_reach_the_output)
 }
 END_TEST
 
+START_TEST(a_tree_is_no_standard_library_for_its_folders_name)
+{
+	daemon_start("");
+	for (int i = 1; i <= 2; i++) {
+		const char *folder = format("%s/cuda/std/%.*s", getenv("HOME"), i, "aa");
+
+		put(format("%s/h.h", folder), "constexpr int n = sizeof(__FILE__);\n");
+		put(format("%s/k.cu", folder),
+		    "#include \"h.h\"\n__global__ void k(int *p) { *p = n; }\n");
+		ck_assert_ptr_nonnull(compare_with_nvrtc(format("%s/k.cu", folder), "-arch=sm_90"));
+	}
+}
+END_TEST
+
 START_TEST(an_absolute_include_does_not_move_with_the_tree)
 {
 	static const char compile[] = "compile ~/%s/k.cu -I ~/fixed --arch sm_90 -o k.ptx";
@@ -380,6 +394,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, an_edit_that_keeps_size_and_mtime_is_seen_after_the_stamp_was_noted);
 	tcase_add_loop_test(tests, a_moved_tree_hits_unless_its_paths_reach_the_output, 0,
 			    COUNT(trees));
+	tcase_add_test(tests, a_tree_is_no_standard_library_for_its_folders_name);
 	tcase_add_loop_test(tests, an_absolute_include_does_not_move_with_the_tree, 0,
 			    ABSOLUTE_INCLUDES);
 	tcase_add_test(tests, callers_at_the_same_moment_each_get_their_own_code);

@@ -1,4 +1,5 @@
 /* Works out whether the folders of an nvcc call reached what it made. */
+#include <ctype.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -13,17 +14,12 @@
  * it. */
 static void search_arguments(const struct tool_call *call, struct reach *reach)
 {
-	static const char *const with_paths[] = { "-generate-line-info",
-						  "--generate-line-info",
-						  "-lineinfo",
-						  "-lto",
-						  "--device-debug",
-						  "--gdwarf",
-						  "--gstabs",
-						  "-flto",
-						  "-fprofile",
-						  "--coverage",
-						  "-olto" };
+	static const char *const with_paths[] = { "-generate-line-info", "--generate-line-info",
+						  "-lineinfo", "-lto", "--device-debug", "--gdwarf",
+						  "--gstabs", "-flto", "-fprofile", "--coverage",
+						  "-olto",
+						  /* After these, no search would know a path. */
+						  "-ffile-prefix-map", "-fmacro-prefix-map" };
 
 	for (const struct trace_event *event = NULL; (event = traced_next(&call->traced, event));) {
 		const struct bytes word =
@@ -44,6 +40,15 @@ static void search_arguments(const struct tool_call *call, struct reach *reach)
 	}
 }
 
+/* Whether `start`, the part of a line before a path, lies in the string of a marker: # 12 "... */
+static bool is_in_line_marker(struct bytes start)
+{
+	const char *quote = memchr(start.data, '"', start.size);
+
+	return quote && bytes_start_with(start, "# ") && isdigit((unsigned char)start.data[2]) &&
+	       quote == memrchr(start.data, '"', start.size);
+}
+
 /* After the preprocessor, a path outside a line marker is one that __FILE__ gave. */
 static pins search_preprocessed(const struct folders *folders, struct bytes text)
 {
@@ -56,8 +61,8 @@ static pins search_preprocessed(const struct folders *folders, struct bytes text
 				     (at = bytes_find_bytes(rest, folders_prefix(folders, i)));) {
 			const char *before = memrchr(text.data, '\n', (size_t)(at - text.data));
 
-			if (!bytes_start_with(bytes_between(before ? before + 1 : text.data, at),
-					      "# ")) {
+			if (!is_in_line_marker(
+				    bytes_between(before ? before + 1 : text.data, at))) {
 				found |= pin_of(i);
 				break;
 			}
@@ -108,12 +113,13 @@ static pins search_intermediates(const struct tool_call *call)
 /* The bases that a text of the user's spells out; all, if it may take its caller's path. */
 static pins search_text(const struct folders *folders, const char *path, struct bytes text)
 {
-	if ((*path == '/' && folders_base_of(folders, bytes_of(path)) == BASE_NONE) ||
-	    strstr(path, "/cuda/std/"))
+	const bool is_fixed = *path == '/' && folders_base_of(folders, bytes_of(path)) == BASE_NONE;
+
+	if (is_standard_header(path, text, is_fixed))
 		return 0;
-	return bytes_find(text, "__builtin_FILE") || bytes_find(text, "source_location")
-		       ? ALL_PINS
-		       : bases_in(folders, text);
+	if (bytes_find(text, "__builtin_FILE") || bytes_find(text, "source_location"))
+		return ALL_PINS;
+	return is_fixed ? 0 : bases_in(folders, text);
 }
 
 /* Programs are among the files too, since a search looks at them. */
