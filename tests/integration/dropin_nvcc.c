@@ -252,6 +252,23 @@ START_TEST(a_new_folder_hits_unless_its_path_reaches_the_output)
 }
 END_TEST
 
+START_TEST(an_object_with_a_profile_depends_on_its_own_name)
+{
+	daemon_start("");
+	put("k.cu", "int f(int n) { return n ? 1 : 2; }\n");
+	for (int i = 0; i < 3; i++) {
+		const char *name = i ? "second" : "first";
+		const bool hit =
+			compare_and_hit(format("$NVCC -c k.cu -Xcompiler -fprofile-%s -o %s.o "
+					       "2>err; cat err %s.o | grep -ao '[a-z]*[.]gcda'",
+					       _i ? "use" : "arcs", name, name));
+
+		ck_assert(hit == (i == 2));
+	}
+	assert_has(run("jitctl explain").out, "name of the output");
+}
+END_TEST
+
 static const char use_value[] = "__global__ void k(int *p) { *p = VALUE; }\n";
 
 /* The second compile is of a copy of the tree, but gets its value from the original. */
@@ -607,6 +624,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, a_folder_is_not_trusted_where_its_times_mean_nothing);
 	tcase_add_test(tests, each_mode_hits_with_the_same_output_and_messages);
 	tcase_add_test(tests, what_cannot_be_cached_is_as_with_the_real_one);
+	tcase_add_loop_test(tests, an_object_with_a_profile_depends_on_its_own_name, 0, 2);
 	tcase_add_loop_test(tests, a_new_folder_hits_unless_its_path_reaches_the_output, 0,
 			    COUNT(trees));
 	tcase_add_loop_test(tests, an_absolute_include_does_not_move_with_the_tree, 0,

@@ -13,6 +13,8 @@
 #include "protocol/message.h"
 #include "protocol/places.h"
 
+const char *names_output_path;
+
 /* A folder is also asked about without its last slash. */
 static unsigned base_of(const struct folders *folders, const char *path)
 {
@@ -238,6 +240,7 @@ void names_describe(const struct folders *folders, struct text *out)
 		out,
 		",\"names\":{\"%\":\"mode of \",\"=\":\"$\",\"?\":\"on PATH: \",\"*\":\"listing of "
 		"\",\"#\":\"place of folder \",\"~\":\"the link \",\"!\":\"true path of \"");
+	text_add_string_member(out, "&", "name of the output, for a profile");
 	text_add_string_member(out, "^", "of the processor, for -march=native");
 	text_add_string_member(out, "-/", "that was missing in /");
 	text_add_string_member(out, "-./", "that was missing in ./");
@@ -270,6 +273,8 @@ struct fact names_look(void *folders, struct looker *looker, const char *name, b
 		return fact_about(which(name + 1, getenv("PATH"), is_real_program, found.text)
 					  ? found.text
 					  : NULL);
+	case '&':
+		return fact_about(names_output_path);
 	case '#':
 		return name[1] == '.'
 			       ? look_at_working_folder()

@@ -5,7 +5,7 @@
  *   =NAME   a variable, or all            ?NAME   the program of that name on PATH
  *   *PATH   a folder's listing    >PATH   a link's text        !PATH   its true path
  *   #N      where a base lies     #.      the working folder   %PATH   a file's mode
- *   ^       the kind of processor
+ *   ^       the kind of processor         &       the output's path
  *   ~PATH//TRUE   whether PATH is the folder /TRUE, whose files are then named only there
  *   -PATH//\nA/B  whether the folder PATH has none of the entries A, B and so on
  *
@@ -17,6 +17,9 @@
 
 #include "protocol/facts.h"
 #include "protocol/folders.h"
+
+/* That of the process's one call, if it has one. */
+extern const char *names_output_path;
 
 /* Appends the PATH for a path. */
 void names_add_path(const struct folders *folders, const char *path, struct text *out);

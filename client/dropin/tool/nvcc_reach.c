@@ -10,14 +10,21 @@
 #include "protocol/places.h"
 #include "protocol/ptx_strings.h"
 
+/* A profile is named after the object, when it is written and when it is used. */
+static bool is_for_profiles(struct bytes word)
+{
+	return bytes_start_with(word, "-fprofile") || bytes_are(word, "-fbranch-probabilities") ||
+	       ((bytes_start_with(word, "-f") || bytes_start_with(word, "--")) &&
+		bytes_find(word, "-coverage"));
+}
+
 /* These are arguments of the programs that nvcc ran, so each flag has one spelling, whoever gave
  * it. */
 static void search_arguments(const struct tool_call *call, struct reach *reach)
 {
 	static const char *const with_paths[] = { "-generate-line-info", "--generate-line-info",
 						  "-lineinfo", "-lto", "--device-debug", "--gdwarf",
-						  "--gstabs", "-flto", "-fprofile", "--coverage",
-						  "-olto",
+						  "--gstabs", "-flto", "-olto",
 						  /* After these, no search would know a path. */
 						  "-ffile-prefix-map", "-fmacro-prefix-map" };
 
@@ -29,8 +36,9 @@ static void search_arguments(const struct tool_call *call, struct reach *reach)
 
 		for (size_t i = 0; i < COUNT(with_paths); i++)
 			has_paths |= bytes_start_with(word, with_paths[i]);
-		if (has_paths)
-			*reach = (struct reach){ ALL_PINS, true };
+		reach->output |= is_for_profiles(word);
+		if (has_paths || reach->output)
+			*reach = (struct reach){ ALL_PINS, true, reach->output };
 		/* The source's path makes the names of relocatable code unique. */
 		if (bytes_are(word, "--device-c")) {
 			reach->pinned |=

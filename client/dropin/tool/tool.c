@@ -102,6 +102,8 @@ static void publish_reach(const struct tool_call *call, struct evidence *evidenc
 	}
 	if (reach.working_folder)
 		evidence_add(evidence, "#.");
+	if (reach.output)
+		evidence_add(evidence, "&");
 }
 
 static bool has_written(const struct traced *traced, const char *path)
@@ -285,6 +287,7 @@ static int decide(struct tool_call *call)
 		return run_untouched(call, &obstacle);
 	}
 	call->source_digest = source.digest;
+	names_output_path = call->output;
 	if (call->session->record)
 		tool_record(call, call->session->record);
 	return serve(call);

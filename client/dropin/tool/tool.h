@@ -6,7 +6,7 @@
 /* Where the tool's output would differ if the call were made elsewhere. */
 struct reach {
 	pins pinned;
-	bool working_folder;
+	bool working_folder, output;
 };
 
 struct tool_call {
