@@ -168,13 +168,6 @@ static size_t read_at(struct includes *includes, struct bytes rest, char line_en
 	return (size_t)(rest.data - start);
 }
 
-bool is_standard_header(const char *path, struct bytes text, bool is_installed)
-{
-	return (is_installed || strstr(path, "/cuda/std/")) &&
-	       (bytes_find(text, "_CCCL") || bytes_find(text, "_LIBCUDACXX") ||
-		bytes_find(text, "_GLIBCXX") || bytes_find(text, "_LIBCPP"));
-}
-
 bool may_start_directive(struct bytes text, const char *at)
 {
 	while (at > text.data && strchr(" \t\v\f", at[-1]))

@@ -30,12 +30,6 @@ void includes_fini(struct includes *includes);
  */
 bool includes_follow(struct words *words, struct bytes macros, struct words *found);
 
-/*
- * Whether a header is of libcu++ or, if it `is_installed`, of the C++ library or the rest of CCCL.
- * These use a file's path only for strings, which the output shows.
- */
-bool is_standard_header(const char *path, struct bytes text, bool is_installed);
-
 /* Only a line's start or a comment may come before a directive's sign, which is `at`. */
 bool may_start_directive(struct bytes text, const char *at);
 

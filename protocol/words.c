@@ -110,7 +110,7 @@ static bool spell_word(const struct words *words, struct bytes word, const struc
 
 void pieces_add(struct pieces *pieces, struct bytes name, struct bytes word)
 {
-	for (size_t start = 0; start + word.size <= name.size; start++)
+	for (size_t start = 0; word.size && start + word.size <= name.size; start++)
 		if (memcmp(name.data + start, word.data, word.size) == 0)
 			pieces->ends[start] |= 1ULL << (start + word.size - 1);
 }

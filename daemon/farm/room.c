@@ -10,40 +10,44 @@ enum {
 	PAGE = 4096
 };
 
-static uv_work_t request; /* its `data` is the start of the room, while that is being filled */
+static uv_work_t request;
+static uintptr_t start; /* 0 unless the room is being filled */
 static size_t used = ROOM;
 
 /* This changes no byte, so it does not matter who owns the pages by now. */
 static void fill(uv_work_t *work)
 {
-	madvise(work->data, ROOM - PAGE, MADV_POPULATE_WRITE);
+	(void)work;
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	madvise((void *)start, ROOM - PAGE, MADV_POPULATE_WRITE);
 }
 
 static void on_filled(uv_work_t *work, int status)
 {
+	(void)work;
 	(void)status;
-	work->data = NULL;
+	start = 0;
 }
 
-/* Freeing one such block makes glibc take the next from the heap, and keep it there. */
-static char *find_free_heap(void)
+/* Where the next blocks will lie. */
+static uintptr_t find_free_pages(void)
 {
-	char *volatile spare = malloc(ROOM);
+	void *volatile spare = malloc(ROOM);
+	const uintptr_t first = ((uintptr_t)spare + PAGE - 1) / PAGE * PAGE;
 
 	free(spare);
-	spare = malloc(ROOM);
-
-	char *start = spare ? spare + -(uintptr_t)spare % PAGE : NULL;
-
-	free(spare);
-	return start;
+	return first;
 }
 
 void room_refill(size_t taken)
 {
 	used += taken;
-	if (used < ROOM / 2 || taken > ROOM || request.data || !(request.data = find_free_heap()))
+	if (used < ROOM / 2 || taken > ROOM || start)
 		return;
 	used = 0;
-	uv_queue_work(uv_default_loop(), &request, fill, on_filled);
+	/* glibc maps the first block of this size apart, and takes later ones from the heap. */
+	if (!request.loop)
+		find_free_pages();
+	if ((start = find_free_pages()))
+		uv_queue_work(uv_default_loop(), &request, fill, on_filled);
 }

@@ -6,6 +6,7 @@
 #include "daemon/worker/host.h"
 #include "daemon/worker/pastes.h"
 #include "protocol/ptx_strings.h"
+#include "protocol/standard.h"
 
 /* A text of the user's, which the toolkit's headers and standard ones are not. */
 struct user_text {

@@ -9,6 +9,7 @@
 #include "protocol/io.h"
 #include "protocol/places.h"
 #include "protocol/ptx_strings.h"
+#include "protocol/standard.h"
 
 /* A profile is named after the object, when it is written and when it is used. */
 static bool is_for_profiles(struct bytes word)
