@@ -236,9 +236,10 @@ START_TEST(each_failing_operation_gives_the_right_answer_or_an_error)
 		met = faults->met;
 		faults->kind = FAULT_NONE;
 		ck_assert(_i || status == JITD_OK);
-		/* It may give up, and say so. Clients then start it again, as systemd does. */
-		if (waitid(P_PID, (id_t)daemon, &end, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-		    end.si_pid) {
+		/* It may give up, also after the reply. Clients then start it again, as systemd
+		 * does. */
+		if (run("jitctl status").status != 0) {
+			ck_assert_int_eq(waitid(P_PID, (id_t)daemon, &end, WEXITED | WNOWAIT), 0);
 			ck_assert_msg(end.si_code == CLD_EXITED, "allocation %ld: signal %d", count,
 				      end.si_status);
 			assert_has(read_file("daemon.log").data, "out of memory");
