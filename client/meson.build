@@ -8,7 +8,7 @@ libjitd_map = meson.current_source_dir() / 'lib/libjitd.map'
 
 jitctl_sources = []
 foreach name : ['batch', 'batch_line', 'batch_tool', 'build_tvm', 'c_array',
-                'cmake/build', 'cmake/settings', 'cmake/tree', 'command', 'compile', 'complete',
+                'cmake/build', 'cmake/reach', 'cmake/settings', 'cmake/tree', 'command', 'compile', 'complete',
                 'config', 'depfile', 'doctor', 'entries', 'explain', 'export', 'import', 'kernel',
                 'key', 'link', 'list', 'load', 'main', 'nvcc', 'options', 'remove', 'run', 'screen',
                 'show', 'stats',

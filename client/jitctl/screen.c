@@ -30,11 +30,11 @@ void print_cell(const char *text, int width)
 	print_safely(stdout, text, "", width);
 }
 
-struct words size_in_words(long long bytes)
+struct phrase size_in_words(long long bytes)
 {
 	static const char *const units[] = { "KiB", "MiB", "GiB", "TiB" };
 	double scaled = (double)bytes / 1024;
-	struct words words;
+	struct phrase words;
 	size_t unit = 0;
 
 	for (; scaled >= 1024 && unit + 1 < COUNT(units); unit++)
@@ -51,7 +51,7 @@ void print_size(long long bytes)
 	fputs(size_in_words(bytes).text, stdout);
 }
 
-struct words time_in_words(long long milliseconds)
+struct phrase time_in_words(long long milliseconds)
 {
 	static const struct {
 		const char *name;
@@ -59,7 +59,7 @@ struct words time_in_words(long long milliseconds)
 	} units[] = {
 		{ "d", 86400000 }, { "h", 3600000 }, { "min", 60000 }, { "s", 1000 }, { "ms", 1 }
 	};
-	struct words words;
+	struct phrase words;
 	size_t unit = 0;
 
 	while (unit + 1 < COUNT(units) && milliseconds < 2 * units[unit].size &&

@@ -9,12 +9,12 @@ void print_text(FILE *to, const char *text);
 /* Likewise, within one line, and padded to `width`. */
 void print_cell(const char *text, int width);
 
-struct words {
+struct phrase {
 	char text[32];
 };
 
-struct words size_in_words(long long bytes);
-struct words time_in_words(long long milliseconds);
+struct phrase size_in_words(long long bytes);
+struct phrase time_in_words(long long milliseconds);
 void print_size(long long bytes);
 
 enum colour {

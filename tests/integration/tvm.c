@@ -250,6 +250,30 @@ START_TEST(a_failed_or_interrupted_build_changes_nothing)
 }
 END_TEST
 
+START_TEST(a_part_of_a_path_in_the_output_ties_a_build_to_that_path)
+{
+	static const char *const scripts[] = {
+		"GET_FILENAME_COMPONENT (\n part ${CMAKE_CURRENT_SOURCE_DIR} NAME)\nset(DEP "
+		"\"\\\"${part}\\\"\")",
+		"string(REGEX REPLACE .*/ \"\" part ${CMAKE_INSTALL_PREFIX})\nset(DEP "
+		"\"\\\"${part}\\\"\")",
+		"target_compile_options(tell PRIVATE -ffile-prefix-map=$ENV{HOME}=.)\nset(DEP "
+		"__FILE__)",
+	};
+
+	begin();
+	put("my tree/main.c", "#include <stdio.h>\nint main(void) { return puts(DEP) < 0; }\n");
+	put("my tree/more.cmake",
+	    format("%s\ntarget_compile_definitions(tell PRIVATE DEP=${DEP})\n", scripts[_i]));
+	assert_has(build(""), "miss");
+	run("cp -r 'my tree' second");
+	sleep_ms(20);
+	jitctl(0, "build-tvm second -o into/second");
+	assert_has(run("into/second/bin/tell").out, "second");
+	assert_has(build(""), "hit");
+}
+END_TEST
+
 const char *add_tests(TCase *tests)
 {
 	tcase_add_test(tests, every_setting_reaches_cmake_under_its_real_name);
@@ -257,5 +281,6 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, whatever_the_build_used_is_in_the_key);
 	tcase_add_test(tests, the_tree_comes_back_whole_and_replaces_only_the_last);
 	tcase_add_test(tests, a_failed_or_interrupted_build_changes_nothing);
+	tcase_add_loop_test(tests, a_part_of_a_path_in_the_output_ties_a_build_to_that_path, 0, 3);
 	return NULL;
 }

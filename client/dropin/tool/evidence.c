@@ -369,6 +369,13 @@ static bool asks_the_processor(const char *argument)
 	       strstr(argument, "l1-cache-size=");
 }
 
+/* No search for a base would find what such a flag makes of it. */
+static bool renames_paths(const char *argument)
+{
+	return bytes_start_with(bytes_of(argument), "-ffile-prefix-map") ||
+	       bytes_start_with(bytes_of(argument), "-fmacro-prefix-map");
+}
+
 static int take(struct evidence *evidence, const struct trace *trace,
 		const struct trace_event *event, struct obstacle *obstacle)
 {
@@ -379,6 +386,8 @@ static int take(struct evidence *evidence, const struct trace *trace,
 	case TRACE_ARGUMENT:
 		if (asks_the_processor(event->text))
 			evidence_add(evidence, "^");
+		if (renames_paths(event->text))
+			evidence->pinned = ALL_PINS;
 		take_shell_text(evidence, bytes_of(event->text));
 		return 0;
 	case TRACE_CLOCK:

@@ -23,11 +23,15 @@ static bool is_for_profiles(struct bytes word)
  * it. */
 static void search_arguments(const struct tool_call *call, struct reach *reach)
 {
-	static const char *const with_paths[] = { "-generate-line-info", "--generate-line-info",
-						  "-lineinfo", "-lto", "--device-debug", "--gdwarf",
-						  "--gstabs", "-flto", "-olto",
-						  /* After these, no search would know a path. */
-						  "-ffile-prefix-map", "-fmacro-prefix-map" };
+	static const char *const with_paths[] = { "-generate-line-info",
+						  "--generate-line-info",
+						  "-lineinfo",
+						  "-lto",
+						  "--device-debug",
+						  "--gdwarf",
+						  "--gstabs",
+						  "-flto",
+						  "-olto" };
 
 	for (const struct trace_event *event = NULL; (event = traced_next(&call->traced, event));) {
 		const struct bytes word =

@@ -3,12 +3,8 @@
 #include <unistd.h>
 
 #include "client/dropin/preload/preload.h"
-#include "client/dropin/tool/evidence.h"
 #include "client/jitctl/cmake/cmake.h"
 #include "protocol/io.h"
-
-/* A result that holds the path of OUT depends on this variable. */
-#define PREFIX_VARIABLE "JITD_PREFIX"
 
 enum {
 	LEASE_MS = 60 * RENEW_MS
@@ -142,14 +138,7 @@ static int publish(struct job *job, struct jitd_claim *claim)
 	if (result < 0) {
 		build->unshared = obstacle.error;
 	} else {
-		/* Debugging information and LTO's code may hold paths in a compressed form. */
-		if (evidence.pinned || bases_in(&job->folders, tree) ||
-		    bases_in(&job->folders, text_bytes(&build->variables)) ||
-		    bytes_find(tree, ".debug_info") || bytes_find(tree, ".gnu.lto_") ||
-		    bytes_find(tree, ".nv_fatbin"))
-			evidence_add(&evidence, "#0");
-		if (bytes_find(tree, build->out.text))
-			evidence_add(&evidence, "=" PREFIX_VARIABLE);
+		cmake_add_reach(build, &evidence);
 		jitd_claim_output(claim, "tree", tree.data, tree.size);
 		jitd_claim_output(claim, "unread", text_string(&build->own_unread),
 				  build->own_unread.size);

@@ -1,6 +1,7 @@
 /* A CMake build as a client-run job. */
 #pragma once
 
+#include "client/dropin/tool/evidence.h"
 #include "client/jitctl/command.h"
 #include "client/lib/claim.h"
 #include "protocol/options/set.h"
@@ -31,6 +32,13 @@ struct cmake_build {
 /* Returns 0, 1 after CMake has failed and its log is printed, or -1. */
 int cmake_build(struct cmake_build *build, struct session *session, struct error *err);
 void cmake_build_fini(struct cmake_build *build);
+
+/* reach.c */
+
+/* A result that holds the path of OUT depends on this variable. */
+#define PREFIX_VARIABLE "JITD_PREFIX"
+
+void cmake_add_reach(const struct cmake_build *build, struct evidence *evidence);
 
 /*
  * tree.c: a folder as bytes. Each record is "MODE SIZE PATH", in octal and decimal, a NUL, and the

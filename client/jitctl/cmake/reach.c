@@ -1,0 +1,73 @@
+/* Works out whether the paths of a CMake build's source and of OUT reached what it installed. */
+#include <strings.h>
+
+#include "client/jitctl/cmake/cmake.h"
+#include "protocol/io.h"
+#include "protocol/places.h"
+#include "protocol/words.h"
+
+struct uses {
+	bool source, out;
+};
+
+static bool takes_text_apart(struct bytes command)
+{
+	static const char *const names[] = { "get_filename_component", "cmake_path", "string" };
+
+	for (size_t i = 0; i < COUNT(names); i++)
+		if (command.size == strlen(names[i]) &&
+		    strncasecmp(command.data, names[i], command.size) == 0)
+			return true;
+	return false;
+}
+
+/* A part of a path, such as a folder's name for that of the project, shows in no search. */
+static void read_script(struct bytes rest, struct uses *uses)
+{
+	for (struct bytes word, arguments; word_next(&rest, &word);) {
+		if (!takes_text_apart(word) || !bytes_start_with(bytes_trim(rest), "(") ||
+		    !bytes_split(&rest, ')', &arguments))
+			continue;
+		uses->source |=
+			bytes_find(arguments, "SOURCE_DIR") || bytes_find(arguments, "_LIST_");
+		uses->out |= bytes_find(arguments, "INSTALL_PREFIX") != NULL;
+	}
+}
+
+static struct uses read_scripts(const struct evidence *evidence)
+{
+	struct uses uses = { 0 };
+
+	for (struct bytes rest = text_bytes(&evidence->files), path;
+	     bytes_split(&rest, '\0', &path);) {
+		const char *name = path_base(path.data);
+
+		if (folders_base_of(evidence->folders, path) == BASE_NONE ||
+		    (strcmp(name, "CMakeLists.txt") != 0 && !strstr(name, ".cmake")))
+			continue;
+
+		struct blob *script = io_read_file(path.data, SIZE_MAX);
+
+		if (script)
+			read_script(blob_bytes(script), &uses);
+		else
+			uses = (struct uses){ true, true };
+		blob_unref(script);
+	}
+	return uses;
+}
+
+void cmake_add_reach(const struct cmake_build *build, struct evidence *evidence)
+{
+	const struct bytes tree = text_bytes(&build->own_tree);
+	const struct uses uses = read_scripts(evidence);
+
+	/* Debugging information and LTO's code may hold paths in a compressed form. */
+	if (uses.source || evidence->pinned || bases_in(evidence->folders, tree) ||
+	    bases_in(evidence->folders, text_bytes(&build->variables)) ||
+	    bytes_find(tree, ".debug_info") || bytes_find(tree, ".gnu.lto_") ||
+	    bytes_find(tree, ".nv_fatbin"))
+		evidence_add(evidence, "#0");
+	if (uses.out || bytes_find(tree, build->out.text))
+		evidence_add(evidence, "=" PREFIX_VARIABLE);
+}
