@@ -36,8 +36,7 @@ enum {
 
 /* Starts as { 0 }. */
 struct pieces {
-	uint64_t
-		ends[LONGEST_IN_PIECES]; /* for each start in the name, a bit for each last place */
+	uint64_t ends[LONGEST_IN_PIECES]; /* by start, a bit for each last place */
 };
 
 void pieces_add(struct pieces *pieces, struct bytes name, struct bytes word);

@@ -4,13 +4,18 @@
 #include "protocol/message.h"
 #include "protocol/words.h"
 
+/* Each name is searched for in each text. */
+enum {
+	MOST_NAME_BYTES = 16 * 1024
+};
+
 static void add_one(struct macros *macros, struct bytes name)
 {
 	const struct bytes known = text_bytes(&macros->names);
 
-	if (name.size && !word_find(known, known.data, name))
+	if (name.size && !macros->failed && !word_find(known, known.data, name))
 		text_format(&macros->names, " %.*s", BYTES_ARGS(name));
-	macros->failed |= macros->names.failed;
+	macros->failed |= macros->names.failed || macros->names.size > MOST_NAME_BYTES;
 }
 
 void macros_begin(struct macros *macros, const char *builtins)
@@ -43,7 +48,8 @@ bool macros_learn(struct macros *macros, struct bytes text)
 		return false;
 	macros->failed |= tokens_span_lines(text);
 	text = bytes_without_bom(text);
-	for (struct bytes definition; tokens_next_definition(&text, &definition);)
+	for (struct bytes definition;
+	     !macros->failed && tokens_next_definition(&text, &definition);)
 		if (has_one(macros, definition))
 			add_one(macros, word_at(definition));
 	return macros->names.size > before;

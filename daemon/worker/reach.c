@@ -66,7 +66,7 @@ static pins find_users(const struct user_texts *texts, const struct includes *in
 {
 	pins users = 0;
 
-	for (bool grew = true; grew;) {
+	for (bool grew = true; grew && !macros->failed;) {
 		grew = macros_follow(macros, text_bytes(&includes->macros));
 		for (size_t i = 0; i < texts->count; i++)
 			grew |= macros_learn(macros, texts->all[i].bytes);
@@ -184,8 +184,7 @@ void reach_find(const struct program *program, struct bytes output, struct reach
 	read_directives(program, &texts, &out->includes);
 	macros_begin(&out->paths, "__FILE__");
 	macros_add(&out->paths, bytes_of(json_text(program->warm_notes, "paths")));
-	/* Whoever replaces the function that assert() calls gets the path, and may keep it unseen.
-	 */
+	/* Whoever replaces what assert() calls gets the path, and may keep it unseen. */
 	if (mentions(&texts, bytes_of("__assert")))
 		macros_add(&out->paths, bytes_of("assert"));
 	macros_begin(&out->clocks, "__TIME__ __DATE__ __TIMESTAMP__");

@@ -193,7 +193,7 @@ static unsigned expanders_found(const char *header)
 	struct macros macros = { 0 };
 
 	macros_begin(&macros, "__FILE__");
-	while (macros_learn(&macros, bytes_of(header)))
+	while (!macros.failed && macros_learn(&macros, bytes_of(header)))
 		continue;
 
 	const unsigned found = macros.failed ? 3
@@ -243,6 +243,21 @@ START_TEST(however_a_macro_is_laid_out_its_expanders_are_found)
 }
 END_TEST
 
+START_TEST(after_too_many_macros_that_lead_to_a_path_any_text_may_expand_one)
+{
+	struct text header = { 0 };
+
+	text_add(&header, "#define M0 __FILE__\n");
+	for (int i = 1; i < 20000; i++) {
+		text_format(&header, "#define M%d M%d\n", i, i - 1);
+		if (i == 100)
+			ck_assert_uint_eq(expanders_found(text_string(&header)), 0);
+	}
+	ck_assert_uint_eq(expanders_found(text_string(&header)), 3);
+	text_fini(&header);
+}
+END_TEST
+
 const char *add_tests(TCase *tests)
 {
 	tcase_add_test(tests, however_a_path_is_built_its_folder_is_found);
@@ -251,5 +266,6 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, however_a_name_is_pasted_it_is_found);
 	tcase_add_test(tests, a_call_is_read_to_its_end);
 	tcase_add_test(tests, however_a_macro_is_laid_out_its_expanders_are_found);
+	tcase_add_test(tests, after_too_many_macros_that_lead_to_a_path_any_text_may_expand_one);
 	return NULL;
 }

@@ -16,8 +16,7 @@ struct evidence {
 	json_t *names;
 	json_t *aliases; /* the true path of each folder that has another, or null */
 	json_t *absent;  /* for each folder, the names of what was missing, and their last parts */
-	pins pinned; /* the bases that hold a program, that a variable mentions, or that are renamed
-		      */
+	pins pinned;     /* the bases that hold a program, are in a variable, or are renamed */
 	struct text files; /* the regular files that were read, each with a NUL */
 	struct text name;
 };
