@@ -1,17 +1,17 @@
 client_library = static_library(
   'client', 'lib/answer.c', 'lib/claim.c', 'lib/client.c', 'lib/dial.c', 'lib/queue.c',
-  'lib/record.c', 'lib/naming.c', 'lib/request.c', 'lib/result.c', 'lib/session.c', 'lib/survey.c', 'lib/wire.c',
-  'lib/cuda.c', 'lib/jit_options.c',
+  'lib/record.c', 'lib/naming.c', 'lib/request.c', 'lib/result.c', 'lib/session.c',
+  'lib/survey.c', 'lib/wire.c', 'lib/cuda.c', 'lib/jit_options.c',
   dependencies: [protocol, cuda_headers, threads])
 client_core = declare_dependency(dependencies: protocol, link_with: client_library)
 libjitd_map = meson.current_source_dir() / 'lib/libjitd.map'
 
 jitctl_sources = []
 foreach name : ['batch', 'batch_line', 'batch_tool', 'build_tvm', 'c_array',
-                'cmake/build', 'cmake/reach', 'cmake/settings', 'cmake/tree', 'command', 'compile', 'complete',
-                'config', 'depfile', 'doctor', 'entries', 'explain', 'export', 'import', 'kernel',
-                'key', 'link', 'list', 'load', 'main', 'nvcc', 'options', 'remove', 'run', 'screen',
-                'show', 'stats',
+                'cmake/build', 'cmake/reach', 'cmake/settings', 'cmake/tree', 'command',
+                'compile', 'complete', 'config', 'depfile', 'doctor', 'entries', 'explain',
+                'export', 'import', 'kernel', 'key', 'link', 'list', 'load', 'main', 'nvcc',
+                'options', 'remove', 'run', 'screen', 'show', 'stats',
                 'status', 'stop', 'sweep', 'sweep_table', 'top', 'upkeep']
   jitctl_sources += files('jitctl' / name + '.c')
 endforeach

@@ -27,9 +27,9 @@ daemon_core = declare_dependency(
     'headers/warm.c', 'headers/warm_sets.c', 'headers/warming.c',
     'jobs/crash.c', 'jobs/job.c', 'jobs/nvrtcs.c', 'jobs/offers.c', 'jobs/pool.c', 'jobs/queue.c',
     'jobs/run.c', 'jobs/sharing.c', 'jobs/tool.c', 'jobs/worker.c',
-    'farm/address.c', 'farm/events.c', 'farm/farm.c', 'farm/link.c', 'farm/room.c', 'farm/seal.c', 'farm/stream.c',
-    'cache/cache.c', 'cache/catalog.c', 'cache/database.c', 'cache/memo.c', 'cache/memory.c',
-    'cache/packing.c', 'cache/shelf.c', 'cache/store.c',
+    'farm/address.c', 'farm/events.c', 'farm/farm.c', 'farm/link.c', 'farm/room.c', 'farm/seal.c',
+    'farm/stream.c', 'cache/cache.c', 'cache/catalog.c', 'cache/database.c', 'cache/memo.c',
+    'cache/memory.c', 'cache/packing.c', 'cache/shelf.c', 'cache/store.c',
     dependencies: daemon_dependencies))
 jitd_sources = files('main.c')
 
@@ -46,8 +46,10 @@ worker_sources = files(
   'worker/source_text.c', 'worker/toolkit.c', 'worker/translate.c',
   'worker/binary.c', 'worker/library.c', 'worker/link.c', 'worker/pack.c')
 sandbox = declare_dependency(sources: 'worker/sandbox.c', dependencies: dependency('libseccomp'))
-macro_reading = declare_dependency(sources: ['worker/macros.c', 'worker/pastes.c', 'worker/tokens.c'])
-worker_dependencies = [sandbox, macro_reading, tool_core, cuda_headers, threads, dependency('libzstd'), dependency('liblz4')]
+macro_reading = declare_dependency(sources: ['worker/macros.c', 'worker/pastes.c',
+                                             'worker/tokens.c'])
+worker_dependencies = [sandbox, macro_reading, tool_core, cuda_headers, threads,
+                       dependency('libzstd'), dependency('liblz4')]
 # Without relocations, 5 MB of the compiler's tables stay clean pages that all workers share.
 worker_link_args = [cuda['libnvptxcompiler_static.a'], '-lm', '-no-pie', '-Wl,--wrap=sysconf']
 # NVRTC must find the worker's own versions of these.
