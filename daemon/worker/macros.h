@@ -26,5 +26,11 @@ bool macros_learn(struct macros *macros, struct bytes text);
  */
 bool macros_follow(struct macros *macros, struct bytes definitions);
 
+/*
+ * Adds what may hand one of `others` to a macro as an argument: the macros that `text` defines by
+ * way of one, and those of them that it has within parentheses.
+ */
+void macros_add_passed(struct macros *macros, const struct macros *others, struct bytes text);
+
 /* Whether `text` has a known one outside its #define lines. */
 bool macros_used(const struct macros *macros, struct bytes text);

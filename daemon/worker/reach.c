@@ -82,6 +82,24 @@ static pins find_users(const struct user_texts *texts, const struct includes *in
 	return macros->failed ? ALL_PINS : users;
 }
 
+/*
+ * assert() and the toolkit's macros give a path only to a call, so the output shows it. That does
+ * not hold once the call is replaced, or another macro gets the whole and may make it a string.
+ */
+static void find_hidden_strings(const struct user_texts *texts, const struct includes *includes,
+				struct macros *paths)
+{
+	struct macros callers = { 0 };
+
+	if (mentions(texts, bytes_of("__assert")))
+		macros_add(paths, bytes_of("assert"));
+	macros_add(&callers, bytes_of("assert __FILE__"));
+	macros_follow(&callers, text_bytes(&includes->macros));
+	for (size_t i = 0; i < texts->count; i++)
+		macros_add_passed(paths, &callers, texts->all[i].bytes);
+	text_fini(&callers.names);
+}
+
 static void search_output(const struct program *program, struct bytes ptx, struct reach *out)
 {
 	struct text strings = { 0 };
@@ -184,9 +202,7 @@ void reach_find(const struct program *program, struct bytes output, struct reach
 	read_directives(program, &texts, &out->includes);
 	macros_begin(&out->paths, "__FILE__");
 	macros_add(&out->paths, bytes_of(json_text(program->warm_notes, "paths")));
-	/* Whoever replaces what assert() calls gets the path, and may keep it unseen. */
-	if (mentions(&texts, bytes_of("__assert")))
-		macros_add(&out->paths, bytes_of("assert"));
+	find_hidden_strings(&texts, &out->includes, &out->paths);
 	macros_begin(&out->clocks, "__TIME__ __DATE__ __TIMESTAMP__");
 	macros_add(&out->clocks, bytes_of(json_text(program->warm_notes, "clocks")));
 	out->pinned = find_users(&texts, &out->includes, &out->paths, &unused) |

@@ -109,6 +109,8 @@ START_TEST(an_edit_that_stat_does_not_show_is_seen)
 }
 END_TEST
 
+#define QUOTE "#define QUOTE_AS_IS(...) #__VA_ARGS__\n#define QUOTE(...) QUOTE_AS_IS(__VA_ARGS__)\n"
+
 static const struct {
 	const char *header, *body, *flags;
 	bool moves;
@@ -128,6 +130,13 @@ static const struct {
 	  "*p = sizeof(_CCCL_TO_STRING(a));", "", false },
 	{ "#define __assertfail(text, file, ...) (void)(*p = sizeof(file))", "assert(*p);", "",
 	  false },
+	{ "template <class T> __device__ void f(T x) { assert(x); }", "*p = 1;", "", true },
+	{ QUOTE, "*p = sizeof(QUOTE(assert(1)));", "", false },
+	{ QUOTE "#define CHECK(x) assert(x)", "*p = sizeof(QUOTE(CHECK(1)));", "", false },
+	{ QUOTE "#define OPEN QUOTE(", "auto &s = OPEN assert(1)); *p = sizeof(s);", "", false },
+	{ QUOTE "#define TEXT QUOTE(LATER)", "\n#define LATER assert(1)\n*p = sizeof(TEXT);", "",
+	  false },
+	{ QUOTE "#include <cub/util_debug.cuh>", "*p = sizeof(QUOTE(CubDebug(1)));", "", false },
 	{ "__device__ void f(int x) { assert(x); }", "f(*p);", "", false },
 	{ "#define HERE __FILE__\n#define SIZE sizeof(HERE)", "*p = SIZE;", "", false },
 	{ "", "*p = sizeof(WHERE);", "-DWHERE=__FILE__", false },
