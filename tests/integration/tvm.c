@@ -257,6 +257,13 @@ START_TEST(a_part_of_a_path_in_the_output_ties_a_build_to_that_path)
 		"\"\\\"${part}\\\"\")",
 		"string(REGEX REPLACE .*/ \"\" part ${CMAKE_INSTALL_PREFIX})\nset(DEP "
 		"\"\\\"${part}\\\"\")",
+		"set(root ${PROJECT_SOURCE_DIR})\ncmake_path(GET root FILENAME part)\n"
+		"set(DEP \"\\\"${part}\\\"\")",
+		"set(to ${CMAKE_INSTALL_PREFIX})\nif(to MATCHES [^/]*$)\n"
+		"set(DEP \"\\\"${CMAKE_MATCH_0}\\\"\")\nendif()",
+		"file(GLOB part RELATIVE $ENV{HOME} main.c)\nset(DEP \"\\\"${part}\\\"\")",
+		"execute_process(COMMAND basename -z ${CMAKE_SOURCE_DIR} OUTPUT_VARIABLE part)\n"
+		"set(DEP \"\\\"${part}\\\"\")",
 		"target_compile_options(tell PRIVATE -ffile-prefix-map=$ENV{HOME}=.)\nset(DEP "
 		"__FILE__)",
 	};
@@ -281,6 +288,6 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, whatever_the_build_used_is_in_the_key);
 	tcase_add_test(tests, the_tree_comes_back_whole_and_replaces_only_the_last);
 	tcase_add_test(tests, a_failed_or_interrupted_build_changes_nothing);
-	tcase_add_loop_test(tests, a_part_of_a_path_in_the_output_ties_a_build_to_that_path, 0, 3);
+	tcase_add_loop_test(tests, a_part_of_a_path_in_the_output_ties_a_build_to_that_path, 0, 7);
 	return NULL;
 }

@@ -7,12 +7,16 @@
 #include "protocol/words.h"
 
 struct uses {
-	bool source, out;
+	bool parts; /* of some text, which may be a path */
+	bool out;
 };
 
 static bool takes_text_apart(struct bytes command)
 {
-	static const char *const names[] = { "get_filename_component", "cmake_path", "string" };
+	static const char *const names[] = {
+		"get_filename_component", "cmake_path",     "string",      "list",
+		"separate_arguments",     "cmake_language", "exec_program"
+	};
 
 	for (size_t i = 0; i < COUNT(names); i++)
 		if (command.size == strlen(names[i]) &&
@@ -21,17 +25,22 @@ static bool takes_text_apart(struct bytes command)
 	return false;
 }
 
-/* A part of a path, such as a folder's name for that of the project, shows in no search. */
+/*
+ * A part of a path, such as a folder's name for that of the project, shows in no search. Variables
+ * are not followed, so any text may be a path.
+ */
 static void read_script(struct bytes rest, struct uses *uses)
 {
-	for (struct bytes word, arguments; word_next(&rest, &word);) {
-		if (!takes_text_apart(word) || !bytes_start_with(bytes_trim(rest), "(") ||
-		    !bytes_split(&rest, ')', &arguments))
-			continue;
-		uses->source |=
-			bytes_find(arguments, "SOURCE_DIR") || bytes_find(arguments, "_LIST_");
-		uses->out |= bytes_find(arguments, "INSTALL_PREFIX") != NULL;
-	}
+	static const char *const keywords[] = {
+		"COMMAND", "MATCHES",   "RELATIVE", "$<PATH:",
+		"$<LIST:", "$<FILTER:", "_CASE:",   "_IDENTIFIER:"
+	};
+
+	for (size_t i = 0; i < COUNT(keywords); i++)
+		uses->parts |= bytes_find(rest, keywords[i]) != NULL;
+	uses->out |= bytes_find(rest, "INSTALL_PREFIX") || bytes_find(rest, "INSTALL_FULL_");
+	for (struct bytes word; word_next(&rest, &word);)
+		uses->parts |= takes_text_apart(word) && bytes_start_with(bytes_trim(rest), "(");
 }
 
 static struct uses read_scripts(const struct evidence *evidence)
@@ -63,11 +72,11 @@ void cmake_add_reach(const struct cmake_build *build, struct evidence *evidence)
 	const struct uses uses = read_scripts(evidence);
 
 	/* Debugging information and LTO's code may hold paths in a compressed form. */
-	if (uses.source || evidence->pinned || bases_in(evidence->folders, tree) ||
+	if (uses.parts || evidence->pinned || bases_in(evidence->folders, tree) ||
 	    bases_in(evidence->folders, text_bytes(&build->variables)) ||
 	    bytes_find(tree, ".debug_info") || bytes_find(tree, ".gnu.lto_") ||
 	    bytes_find(tree, ".nv_fatbin"))
 		evidence_add(evidence, "#0");
-	if (uses.out || bytes_find(tree, build->out.text))
+	if ((uses.parts && uses.out) || bytes_find(tree, build->out.text))
 		evidence_add(evidence, "=" PREFIX_VARIABLE);
 }
