@@ -28,8 +28,8 @@ daemon_core = declare_dependency(
     'jobs/crash.c', 'jobs/job.c', 'jobs/nvrtcs.c', 'jobs/offers.c', 'jobs/pool.c', 'jobs/queue.c',
     'jobs/run.c', 'jobs/sharing.c', 'jobs/tool.c', 'jobs/worker.c',
     'farm/address.c', 'farm/events.c', 'farm/farm.c', 'farm/link.c', 'farm/room.c', 'farm/seal.c',
-    'farm/stream.c', 'cache/cache.c', 'cache/catalog.c', 'cache/database.c', 'cache/memo.c',
-    'cache/memory.c', 'cache/packing.c', 'cache/shelf.c', 'cache/store.c',
+    'farm/stream.c', 'cache/cache.c', 'cache/catalog.c', 'cache/database.c', 'cache/filter.c',
+    'cache/memo.c', 'cache/memory.c', 'cache/packing.c', 'cache/shelf.c', 'cache/store.c',
     dependencies: daemon_dependencies))
 jitd_sources = files('main.c')
 

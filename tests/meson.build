@@ -53,6 +53,7 @@ gpu_frame = declare_dependency(dependencies: driver, sources: 'gpu/gpu.c')
 
 suites = {
   'unit/cache': [daemon_core],
+  'unit/filter': [daemon_core],
   'unit/framing': [],
   'unit/includes': [macro_reading],
   'unit/options': [],

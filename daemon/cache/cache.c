@@ -2,7 +2,9 @@
 
 #include <malloc.h>
 
+#include "daemon/cache/filter.h"
 #include "daemon/cache/memo.h"
+#include "daemon/cache/shelf.h"
 #include "daemon/settings.h"
 
 enum {
@@ -33,7 +35,12 @@ int cache_start(const char *folder, struct error *err)
 {
 	memory.max_size = settings.cache_memory;
 	memo_start(folder);
-	return store_start(folder, cache_add_importer, err);
+	if (store_start(folder, cache_add_importer, err) < 0)
+		return -1;
+	/* Elsewhere a compile follows each miss, beside which the trip to the disk is nothing. */
+	if (*settings.farm_url)
+		filter_start();
+	return 0;
 }
 
 void cache_resize(void)
@@ -58,6 +65,7 @@ void cache_rest(void)
 void cache_stop(void)
 {
 	cache_report_use();
+	filter_stop();
 	store_stop();
 	memory_fini(&memory);
 	memo_stop();
@@ -82,6 +90,8 @@ static void remember(const struct digest *key, const struct entry *entry, uint64
 enum progress cache_read(const struct digest *key, struct task *task, struct store_op **op,
 			 struct entry *out)
 {
+	if (!*op && filter_rules_out(key) && !shelf_has(key))
+		return DONE;
 	if (!*op)
 		*op = store_post((struct store_op){ .kind = STORE_GET, .key = *key, .task = task });
 	if (!(*op)->done)

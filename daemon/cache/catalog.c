@@ -38,6 +38,27 @@ static void bind_name_and_source(sqlite3_stmt *statement, int first, struct byte
 	bind_text(statement, first + 1, span_unquote(span_member(about, "source")));
 }
 
+void catalog_keys(struct database *database, struct store_op *op)
+{
+	const uint64_t faults = database_usage(database).faults;
+	sqlite3_stmt *row = database_query(
+		database, false, "SELECT key FROM entries WHERE key > ? ORDER BY key LIMIT ?");
+
+	if (row) {
+		sqlite3_bind_blob(row, 1, &op->key, sizeof(op->key), SQLITE_TRANSIENT);
+		sqlite3_bind_int(row, 2, PAGE_ROWS);
+	}
+	while (row && database_step(database, row)) {
+		const struct bytes key = column(row, 0);
+
+		text_add_bytes(&op->text, key);
+		/* A damaged index could lead round in circles. */
+		op->text.failed |=
+			key.size != sizeof(op->key) || memcmp(key.data, &op->key, key.size) <= 0;
+	}
+	op->text.failed |= !row || database_usage(database).faults != faults;
+}
+
 void catalog_note(struct database *database, struct store_op *op)
 {
 	sqlite3_stmt *statement = database_query(database, true,

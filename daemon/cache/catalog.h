@@ -15,6 +15,8 @@ enum privacy {
 
 /* Notes that `user` has used `key`. `blob` is the description, and `size` the privacy. */
 store_call catalog_note;
+/* Appends the next keys after `key` to `text`, in order. That fails if any may be missing. */
+store_call catalog_keys;
 /* The rest read `params`, and append members to `text`. `user` is the caller. */
 /* With `contents`, `blob` gets the packed entries in a row. */
 store_call catalog_list;

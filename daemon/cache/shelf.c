@@ -22,11 +22,23 @@ static struct bundle bundle;
 static struct item *items;
 static struct packer packer;
 
-static struct item *item_for(const struct digest *key)
+static struct item *find(const struct digest *key)
 {
 	struct item *item;
 
 	HASH_FIND(hh, items, key, sizeof(*key), item);
+	return item;
+}
+
+bool shelf_has(const struct digest *key)
+{
+	return find(key);
+}
+
+static struct item *item_for(const struct digest *key)
+{
+	struct item *item = find(key);
+
 	if (!item) {
 		item = allocate(sizeof(*item));
 		item->key = *key;
@@ -92,9 +104,8 @@ void shelf_close(void)
 struct blob *shelf_get(const struct digest *key)
 {
 	struct blob *value = NULL;
-	struct item *item;
+	const struct item *item = find(key);
 
-	HASH_FIND(hh, items, key, sizeof(*key), item);
 	if (!item || item->records.size)
 		return item ? entry_encode(&(struct entry){ .ok = true,
 							    .parts[PART_OUTPUT] =

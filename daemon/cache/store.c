@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+#include "daemon/cache/filter.h"
 #include "daemon/cache/shelf.h"
 #include "daemon/log.h"
 #include "daemon/settings.h"
@@ -21,7 +22,6 @@ static uv_async_t signal_done;
 static uv_timer_t gather_timer;
 static struct store_op *gathered;
 static unsigned gathered_count;
-static bool has_just_missed;
 
 static uv_mutex_t lock; /* guards the rest */
 static uv_cond_t signal_posted;
@@ -124,18 +124,11 @@ static void on_done(uv_async_t *handle)
 	uv_mutex_unlock(&lock);
 	DL_FOREACH_SAFE(batch, op, next) {
 		op->done = true;
-		if (op->kind == STORE_GET)
-			has_just_missed = !op->blob;
 		if (op->task)
 			task_wake(op->task);
 		else
 			store_release(op);
 	}
-}
-
-bool store_has_just_missed(void)
-{
-	return has_just_missed;
 }
 
 int store_start(const char *folder, void (*importer)(uid_t user), struct error *err)
@@ -146,6 +139,7 @@ int store_start(const char *folder, void (*importer)(uid_t user), struct error *
 	for (sqlite3_stmt *row = database_query(database, false, "SELECT user FROM importers");
 	     row && database_step(database, row);)
 		importer((uid_t)sqlite3_column_int64(row, 0));
+	usage = database_usage(database);
 	uv_timer_init(uv_default_loop(), &gather_timer);
 	if (uv_mutex_init(&lock) < 0 || uv_cond_init(&signal_posted) < 0 ||
 	    uv_async_init(uv_default_loop(), &signal_done, on_done) < 0 ||
@@ -225,6 +219,9 @@ struct store_op *store_post(struct store_op op)
 	}
 	if (op.kind == STORE_GET)
 		loop_stay_awake(READ_US);
+	/* Only now, so that a new filter's reading comes after the put. */
+	if (op.kind == STORE_PUT || op.kind == STORE_PUT_IF_NEW)
+		filter_add(&op.key);
 	return copy;
 }
 

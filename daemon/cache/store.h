@@ -56,5 +56,3 @@ struct store_op *store_post(struct store_op op);
 void store_release(struct store_op *op);
 /* As of the last commit. */
 struct database_usage store_usage(void);
-/* Whether the last STORE_GET that has ended found nothing. */
-bool store_has_just_missed(void);

@@ -43,13 +43,6 @@ static size_t next_place(struct lookup *lookup, uid_t user)
 
 enum progress lookup_find(struct lookup *lookup, struct context *context)
 {
-	/* Misses on disk come in runs, so after one the farm's list is asked for at the same time.
-	 */
-	if (farm_is_up() && store_has_just_missed() && !lookup->results.list_read &&
-	    !cache_find(&lookup->results.key)) {
-		lookup->remote.is_remote = true;
-		results_load(&lookup->remote, &context->task);
-	}
 	while (lookup->place != SIZE_MAX && !lookup->result.entry.blob) {
 		AWAIT(results_find(lookup->place ? &lookup->other : &lookup->results,
 				   &lookup->check, context, &lookup->result));

@@ -141,20 +141,12 @@ static void pass_on(struct job *job)
 	job_free(job);
 }
 
-/*
- * Done when the entry is there, or nowhere. Misses on disk come in runs, as on a new host, so after
- * one the farm is asked at the same time.
- */
+/* Done when the entry is there, or nowhere. */
 static enum progress look_up(struct job *job)
 {
-	const bool may_fetch = job->on_farm.kind != FARM_NONE && farm_is_up();
-
-	if (may_fetch && store_has_just_missed() && !job->fetch)
-		job->fetch = farm_get(&job->on_farm, &job->task);
-	if (job->state == JOB_READING &&
-	    !(job->fetch && job->fetch->done && job->fetch->entry.blob)) {
+	if (job->state == JOB_READING) {
 		AWAIT(cache_read(&job->key, &job->task, &job->read, &job->run.entry));
-		if (job->run.entry.blob || !(may_fetch || job->fetch))
+		if (job->run.entry.blob || job->on_farm.kind == FARM_NONE || !farm_is_up())
 			return DONE;
 	}
 	job->state = JOB_FETCHING;

@@ -238,6 +238,27 @@ START_TEST(a_copy_from_the_farm_is_on_disk_for_all_that_follows)
 }
 END_TEST
 
+START_TEST(the_disk_and_the_read_only_tier_are_served_without_the_server)
+{
+	server_start("");
+	host_start(0, "off", "--set farm.url= --set farm.key_file=");
+	compile_on(0, 1);
+	jitctl(0, "export shelf.jitd");
+	host_start(1, "off", "--cache-dir kept --set farm.url= --set farm.key_file=");
+	compile_on(1, 2);
+	host_stop(1, SIGTERM);
+	host_start(1, "up",
+		   "--cache-dir kept --set cache.memory=0 --set cache.read_only=$HOME/shelf.jitd");
+	ck_assert_str_eq(compile_on(1, 3), "miss");
+	await_names("l", 0);
+	ask_server("config resetstat");
+	for (unsigned i = 1; i <= 3; i++)
+		ck_assert_str_eq(compile_on(1, i), "disk");
+	ck_assert_ptr_null(strstr(ask_server("info commandstats"), "cmdstat_get"));
+	hosts_end();
+}
+END_TEST
+
 START_TEST(a_lease_is_renewed_and_taken_over_when_its_holder_dies)
 {
 	struct raw first;
@@ -413,6 +434,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, a_reset_or_refused_connection_is_seen_without_a_time_out);
 	tcase_add_test(tests, a_value_larger_than_the_sockets_buffers_travels_whole);
 	tcase_add_test(tests, a_copy_from_the_farm_is_on_disk_for_all_that_follows);
+	tcase_add_test(tests, the_disk_and_the_read_only_tier_are_served_without_the_server);
 	tcase_add_loop_test(tests, a_lease_is_renewed_and_taken_over_when_its_holder_dies, 0, 2);
 	tcase_add_test(tests, a_value_that_is_altered_moved_or_foreign_is_a_counted_miss);
 	tcase_add_test(tests, accounts_log_in_and_a_read_only_host_only_reads);

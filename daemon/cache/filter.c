@@ -1,0 +1,107 @@
+#include "daemon/cache/filter.h"
+
+#include <stdlib.h>
+
+#include "daemon/cache/catalog.h"
+
+enum {
+	KEYS_PER_WORD = 8, /* when it is full, and lets 3% of the misses through */
+	LEAST_WORDS = 1024
+};
+
+static void take_keys(struct task *task);
+
+static struct task reader = { take_keys };
+static struct store_op *page; /* while it is being filled */
+static uint64_t *words;       /* NULL after a fault, until the next key is added */
+static size_t word_count, key_count;
+static bool is_started;
+
+/* A key is a digest, so its bytes serve as the hashes. */
+static uint64_t *word_of(const struct digest *key, uint64_t *bits)
+{
+	uint64_t hashes[2];
+
+	memcpy(hashes, key, sizeof(hashes));
+	*bits = 0;
+	for (int i = 0; i < 4; i++)
+		*bits |= 1ULL << (hashes[1] >> 6 * i) % 64;
+	return &words[hashes[0] % word_count];
+}
+
+/* False once it is full. */
+static bool add(const struct digest *key)
+{
+	uint64_t bits;
+	uint64_t *word = word_of(key, &bits);
+
+	key_count += (*word & bits) != bits;
+	*word |= bits;
+	return key_count <= word_count * KEYS_PER_WORD;
+}
+
+static void drop(void)
+{
+	store_release(page);
+	page = NULL;
+	task_forget(&reader);
+	free(words);
+	words = NULL;
+}
+
+static void read_after(struct digest key)
+{
+	page = store_post((struct store_op){ STORE_CALL, catalog_keys, key, .task = &reader });
+}
+
+static void take_keys(struct task *task)
+{
+	const struct digest *keys = (const struct digest *)page->text.data;
+	const size_t count = page->text.size / sizeof(*keys);
+	struct store_op *done = page;
+	bool ok = !page->text.failed;
+
+	(void)task;
+	page = NULL;
+	for (size_t i = 0; ok && i < count; i++)
+		ok = add(&keys[i]);
+	if (!ok)
+		drop();
+	else if (count)
+		read_after(keys[count - 1]);
+	store_release(done);
+}
+
+void filter_start(void)
+{
+	drop();
+	is_started = true;
+	key_count = 0;
+	word_count = LEAST_WORDS + 2 * store_usage().entries / KEYS_PER_WORD;
+	if ((words = calloc(word_count, sizeof(*words))))
+		read_after((struct digest){ 0 });
+}
+
+void filter_stop(void)
+{
+	drop();
+	is_started = false;
+}
+
+void filter_add(const struct digest *key)
+{
+	if (is_started && !(words && add(key)))
+		filter_start();
+}
+
+bool filter_rules_out(const struct digest *key)
+{
+	uint64_t bits;
+
+	if (!words || page)
+		return false;
+
+	const uint64_t word = *word_of(key, &bits);
+
+	return (word & bits) != bits;
+}
