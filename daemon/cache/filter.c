@@ -6,12 +6,14 @@
 
 enum {
 	KEYS_PER_WORD = 8, /* when it is full, and lets 3% of the misses through */
-	LEAST_WORDS = 1024
+	LEAST_WORDS = 1024,
+	PAUSE_MS = 1 /* between pages of keys, so that few hits wait for one */
 };
 
-static void take_keys(struct task *task);
+static void on_page(struct task *task);
 
-static struct task reader = { take_keys };
+static struct task reader = { on_page };
+static uv_timer_t pause_timer;
 static struct store_op *page; /* while it is being filled */
 static uint64_t *words;       /* NULL after a fault, until the next key is added */
 static size_t word_count, key_count;
@@ -45,6 +47,8 @@ static void drop(void)
 	store_release(page);
 	page = NULL;
 	task_forget(&reader);
+	if (pause_timer.loop)
+		uv_timer_stop(&pause_timer);
 	free(words);
 	words = NULL;
 }
@@ -54,14 +58,14 @@ static void read_after(struct digest key)
 	page = store_post((struct store_op){ STORE_CALL, catalog_keys, key, .task = &reader });
 }
 
-static void take_keys(struct task *task)
+static void take_keys(uv_timer_t *timer)
 {
 	const struct digest *keys = (const struct digest *)page->text.data;
 	const size_t count = page->text.size / sizeof(*keys);
 	struct store_op *done = page;
 	bool ok = !page->text.failed;
 
-	(void)task;
+	uv_timer_stop(timer);
 	page = NULL;
 	for (size_t i = 0; ok && i < count; i++)
 		ok = add(&keys[i]);
@@ -70,6 +74,12 @@ static void take_keys(struct task *task)
 	else if (count)
 		read_after(keys[count - 1]);
 	store_release(done);
+}
+
+static void on_page(struct task *task)
+{
+	(void)task;
+	timer_repeat(&pause_timer, take_keys, PAUSE_MS);
 }
 
 void filter_start(void)

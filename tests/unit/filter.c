@@ -81,12 +81,13 @@ END_TEST
 START_TEST(it_rules_out_nothing_if_a_key_cannot_be_read)
 {
 	begin(1200, _i ? "UPDATE entries SET key = x'80' WHERE id = 1" : "");
-	for (int i = 0; i < 10; i++) {
+	for (int i = 0; i < 20; i++) {
 		static struct task nobody = { task_forget };
 		struct store_op *op = store_post((struct store_op){ STORE_USAGE, .task = &nobody });
 
 		EVENTUALLY((turn(), op->done));
 		store_release(op);
+		sleep_ms(2);
 	}
 	ck_assert_int_eq(count_ruled_out(STRANGERS, 100) > 0, !_i);
 	end();
