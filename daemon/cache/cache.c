@@ -134,6 +134,7 @@ const struct memory *cache_memory(void)
 void cache_forget(const struct digest *key)
 {
 	memory_remove(&memory, key);
+	filter_count_removal();
 }
 
 bool cache_is_new_to(const struct digest *key, uid_t user)

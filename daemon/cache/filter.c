@@ -10,14 +10,15 @@ enum {
 	PAUSE_MS = 1 /* between pages of keys, so that few hits wait for one */
 };
 
-static void on_page(struct task *task);
+static void take_keys(struct task *task);
 
-static struct task reader = { on_page };
+static struct task reader = { take_keys };
 static uv_timer_t pause_timer;
-static struct store_op *page; /* while it is being filled */
-static uint64_t *words;       /* NULL after a fault, until the next key is added */
-static size_t word_count, key_count;
-static bool is_started;
+static struct store_op *page;
+static struct digest last_read;
+static uint64_t *words; /* NULL after a fault, until the next key is added */
+static size_t word_count, key_count, removed_count;
+static bool is_started, is_complete;
 
 /* A key is a digest, so its bytes serve as the hashes. */
 static uint64_t *word_of(const struct digest *key, uint64_t *bits)
@@ -51,45 +52,46 @@ static void drop(void)
 		uv_timer_stop(&pause_timer);
 	free(words);
 	words = NULL;
+	is_complete = false;
 }
 
-static void read_after(struct digest key)
+static void read_page(uv_timer_t *timer)
 {
-	page = store_post((struct store_op){ STORE_CALL, catalog_keys, key, .task = &reader });
+	if (timer)
+		uv_timer_stop(timer);
+	store_release(page);
+	page = store_post(
+		(struct store_op){ STORE_CALL, catalog_keys, last_read, .task = &reader });
 }
 
-static void take_keys(uv_timer_t *timer)
+static void take_keys(struct task *task)
 {
 	const struct digest *keys = (const struct digest *)page->text.data;
 	const size_t count = page->text.size / sizeof(*keys);
-	struct store_op *done = page;
 	bool ok = !page->text.failed;
 
-	uv_timer_stop(timer);
-	page = NULL;
+	(void)task;
 	for (size_t i = 0; ok && i < count; i++)
 		ok = add(&keys[i]);
-	if (!ok)
+	if (!ok) {
 		drop();
-	else if (count)
-		read_after(keys[count - 1]);
-	store_release(done);
-}
-
-static void on_page(struct task *task)
-{
-	(void)task;
-	timer_repeat(&pause_timer, take_keys, PAUSE_MS);
+	} else if (count) {
+		last_read = keys[count - 1];
+		timer_repeat(&pause_timer, read_page, PAUSE_MS);
+	} else {
+		is_complete = true;
+	}
 }
 
 void filter_start(void)
 {
 	drop();
 	is_started = true;
-	key_count = 0;
+	key_count = removed_count = 0;
 	word_count = LEAST_WORDS + 2 * store_usage().entries / KEYS_PER_WORD;
+	last_read = (struct digest){ 0 };
 	if ((words = calloc(word_count, sizeof(*words))))
-		read_after((struct digest){ 0 });
+		read_page(NULL);
 }
 
 void filter_stop(void)
@@ -104,11 +106,17 @@ void filter_add(const struct digest *key)
 		filter_start();
 }
 
+void filter_count_removal(void)
+{
+	if (is_complete && ++removed_count > key_count / 2)
+		filter_start();
+}
+
 bool filter_rules_out(const struct digest *key)
 {
 	uint64_t bits;
 
-	if (!words || page)
+	if (!is_complete)
 		return false;
 
 	const uint64_t word = *word_of(key, &bits);

@@ -78,6 +78,29 @@ START_TEST(it_rules_out_most_strangers_and_never_a_stored_key)
 }
 END_TEST
 
+static void remove_all_but_100(struct database *database, struct store_op *op)
+{
+	(void)op;
+	for (unsigned i = 100; i < 1000; i++) {
+		const struct digest each = key(i);
+
+		database_delete(database, &each);
+	}
+}
+
+START_TEST(it_forgets_keys_once_most_are_removed)
+{
+	begin(1000, "");
+	EVENTUALLY((turn(), count_ruled_out(STRANGERS, 100)));
+	store_post((struct store_op){ STORE_CALL, remove_all_but_100 });
+	for (unsigned i = 100; i < 1000; i++)
+		filter_count_removal();
+	EVENTUALLY((turn(), count_ruled_out(100, 900) > 890));
+	ck_assert_uint_eq(count_ruled_out(0, 100), 0);
+	end();
+}
+END_TEST
+
 START_TEST(it_rules_out_nothing_if_a_key_cannot_be_read)
 {
 	begin(1200, _i ? "UPDATE entries SET key = x'80' WHERE id = 1" : "");
@@ -97,6 +120,7 @@ END_TEST
 const char *add_tests(TCase *tests)
 {
 	tcase_add_test(tests, it_rules_out_most_strangers_and_never_a_stored_key);
+	tcase_add_test(tests, it_forgets_keys_once_most_are_removed);
 	tcase_add_loop_test(tests, it_rules_out_nothing_if_a_key_cannot_be_read, 0, 2);
 	return NULL;
 }
