@@ -40,37 +40,30 @@ static bool has_one(const struct macros *macros, struct bytes text)
 	return false;
 }
 
-static void add_definers(struct macros *macros, const struct macros *known, struct bytes text)
+bool macros_learn(struct macros *macros, const struct macros *known, struct bytes text)
 {
+	const size_t before = macros->names.size;
+
+	if (!has_one(known, text))
+		return false;
 	macros->failed |= tokens_span_lines(text);
 	text = bytes_without_bom(text);
 	for (struct bytes definition;
 	     !macros->failed && tokens_next_definition(&text, &definition);)
 		if (has_one(known, definition))
 			add_one(macros, word_at(definition));
-}
-
-bool macros_learn(struct macros *macros, struct bytes text)
-{
-	const size_t before = macros->names.size;
-
-	if (has_one(macros, text))
-		add_definers(macros, macros, text);
 	return macros->names.size > before;
 }
 
-void macros_add_passed(struct macros *macros, const struct macros *others, struct bytes text)
+void macros_add_enclosed(struct macros *macros, const struct macros *known, struct bytes text)
 {
+	const struct bytes names = text_bytes(&known->names);
 	struct bytes last = { 0 };
 	ptrdiff_t open = 0;
 
-	macros->failed |= others->failed;
-	if (!has_one(others, text))
+	if (!has_one(known, text))
 		return;
-	add_definers(macros, others, text);
 	for (struct bytes token; token_next(&text, &token);) {
-		const struct bytes names = text_bytes(&others->names);
-
 		open += (*token.data == '(') - (*token.data == ')');
 		if (is_word_character(*token.data) && word_find(names, names.data, token))
 			last = token;

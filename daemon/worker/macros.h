@@ -17,8 +17,9 @@ struct macros {
 void macros_begin(struct macros *macros, const char *builtins);
 void macros_add(struct macros *macros, struct bytes names);
 
-/* Adds the macros that `text` defines by way of a known one. True if there was a new one. */
-bool macros_learn(struct macros *macros, struct bytes text);
+/* Adds the macros that `text` defines by way of one that is `known`. True if there was a new one.
+ */
+bool macros_learn(struct macros *macros, const struct macros *known, struct bytes text);
 
 /*
  * The same for definitions as in struct includes, but not by way of the built-ins alone: the
@@ -26,11 +27,9 @@ bool macros_learn(struct macros *macros, struct bytes text);
  */
 bool macros_follow(struct macros *macros, struct bytes definitions);
 
-/*
- * Adds what may hand one of `others` to a macro as an argument: the macros that `text` defines by
- * way of one, and those of them that it has within parentheses.
+/* Adds those that are `known` and stand within parentheses in `text`, as a macro's argument does.
  */
-void macros_add_passed(struct macros *macros, const struct macros *others, struct bytes text);
+void macros_add_enclosed(struct macros *macros, const struct macros *known, struct bytes text);
 
 /* Whether `text` has a known one outside its #define lines. */
 bool macros_used(const struct macros *macros, struct bytes text);

@@ -69,7 +69,7 @@ static pins find_users(const struct user_texts *texts, const struct includes *in
 	for (bool grew = true; grew && !macros->failed;) {
 		grew = macros_follow(macros, text_bytes(&includes->macros));
 		for (size_t i = 0; i < texts->count; i++)
-			grew |= macros_learn(macros, texts->all[i].bytes);
+			grew |= macros_learn(macros, macros, texts->all[i].bytes);
 	}
 	for (size_t i = 0; i < texts->count; i++) {
 		if (macros_used(macros, texts->all[i].bytes)) {
@@ -89,15 +89,24 @@ static pins find_users(const struct user_texts *texts, const struct includes *in
 static void find_hidden_strings(const struct user_texts *texts, const struct includes *includes,
 				struct macros *paths)
 {
+	struct bytes definitions = text_bytes(&includes->macros);
 	struct macros callers = { 0 };
+	struct macros own = { 0 }; /* of those, the ones that lead through the user's */
 
 	if (mentions(texts, bytes_of("__assert")))
 		macros_add(paths, bytes_of("assert"));
 	macros_add(&callers, bytes_of("assert __FILE__"));
-	macros_follow(&callers, text_bytes(&includes->macros));
-	for (size_t i = 0; i < texts->count; i++)
-		macros_add_passed(paths, &callers, texts->all[i].bytes);
+	macros_follow(&callers, definitions);
+	for (size_t i = 0; i < texts->count; i++) {
+		macros_add_enclosed(paths, &callers, texts->all[i].bytes);
+		macros_learn(&own, &callers, texts->all[i].bytes);
+	}
+	macros_follow(&own, definitions);
+	for (struct bytes each; own.names.size && bytes_split(&definitions, '\0', &each);)
+		macros_add_enclosed(paths, &own, each);
+	paths->failed |= callers.failed || own.failed;
 	text_fini(&callers.names);
+	text_fini(&own.names);
 }
 
 static void search_output(const struct program *program, struct bytes ptx, struct reach *out)

@@ -131,6 +131,10 @@ static const struct {
 	{ "#define __assertfail(text, file, ...) (void)(*p = sizeof(file))", "assert(*p);", "",
 	  false },
 	{ "template <class T> __device__ void f(T x) { assert(x); }", "*p = 1;", "", true },
+	{ "#include <cuda/std/version>\n#define CHECK(x) assert(x)\n#define ALSO(x) "
+	  "_CCCL_ASSERT(x, \"\")\n"
+	  "template <class T> __device__ void f(T x) { CHECK(x); ALSO(x); }",
+	  "*p = 1;", "", true },
 	{ QUOTE, "*p = sizeof(QUOTE(assert(1)));", "", false },
 	{ QUOTE "#define CHECK(x) assert(x)", "*p = sizeof(QUOTE(CHECK(1)));", "", false },
 	{ QUOTE "#define OPEN QUOTE(", "auto &s = OPEN assert(1)); *p = sizeof(s);", "", false },

@@ -26,6 +26,8 @@ static void start(enum way way)
 	    format("%s#define WHERE char[sizeof(__FILE__)]\n#define ONWARD END\n"
 		   "#define GLUE(a, b) a##b\n#define CAT(a, b) GLUE(a, b)\n#define PASTED "
 		   "char[sizeof(CAT(__FI, END))]\n"
+		   "#define AS_IS(...) #__VA_ARGS__\n#define QUOTE(x) AS_IS(x)\n"
+		   "#define QUOTED QUOTE(ONWARD)\n"
 		   "namespace n { typedef long L; template <int N = __builtin_LINE()> using Line = "
 		   "char[N]; }\n",
 		   padding()));
@@ -151,7 +153,8 @@ END_TEST
 START_TEST(a_path_that_warm_macros_paste_or_lead_to_does_not_move)
 {
 	static const char *const ways[][2] = { { "#define END LE__\n", "PASTED" },
-					       { "#define END __FILE__\n", "ONWARD" } };
+					       { "#define END __FILE__\n", "ONWARD" },
+					       { "#define END assert(1)\n", "QUOTED" } };
 
 	start(FEW_CORES);
 	for (int i = 0; i < 3; i++) {
@@ -291,7 +294,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_loop_test(tests, declarations_between_includes_are_warmed_too, 0,
 			    2 * COUNT(declarations));
 	tcase_add_test(tests, a_message_about_a_warmed_declaration_names_the_source);
-	tcase_add_loop_test(tests, a_path_that_warm_macros_paste_or_lead_to_does_not_move, 0, 2);
+	tcase_add_loop_test(tests, a_path_that_warm_macros_paste_or_lead_to_does_not_move, 0, 3);
 	tcase_add_loop_test(tests, random_starts_of_sources_share_only_sets_that_fit, 0, 2);
 	tcase_add_loop_test(tests, a_set_is_made_beside_its_compile_only_in_a_run_with_spare_cores,
 			    0, 3);

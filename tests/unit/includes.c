@@ -193,7 +193,7 @@ static unsigned expanders_found(const char *header)
 	struct macros macros = { 0 };
 
 	macros_begin(&macros, "__FILE__");
-	while (!macros.failed && macros_learn(&macros, bytes_of(header)))
+	while (!macros.failed && macros_learn(&macros, &macros, bytes_of(header)))
 		continue;
 
 	const unsigned found = macros.failed ? 3
