@@ -10,7 +10,8 @@ add_project_arguments(
                               '-fstack-protector-strong',
                              '-fno-semantic-interposition', '-ffunction-sections', '-fdata-sections'),
   language: 'c')
-add_project_link_arguments('-Wl,--gc-sections', language: 'c')
+# Linkers differ in whether LD_LIBRARY_PATH comes before a program's own run path.
+add_project_link_arguments('-Wl,--gc-sections,--enable-new-dtags', language: 'c')
 
 # --- The CUDA toolkit. Its parts may lie in several folders. ---
 

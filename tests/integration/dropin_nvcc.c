@@ -28,6 +28,14 @@ static bool compare_and_hit(const char *line)
 	return daemon_stat("hits") > hits;
 }
 
+/* The one that nvcc runs here. The first gcc on PATH may be too new for it. */
+static const char *host_compiler(void)
+{
+	return run("command -v $(nvcc -dryrun -ptx -x cu /dev/null 2>&1 | awk '/ -E / { print $2; "
+		   "exit }' | tr -d '\"') | tr -d '\\n'")
+		.out;
+}
+
 #define BUILD_TREE "$NVCC -c src/k.cu -o k.o -arch=sm_90 -Inear -Ifar -MD"
 /* The device code, the host code and the dependencies. */
 #define SHOW_TREE                    \
@@ -178,7 +186,7 @@ START_TEST(what_cannot_be_cached_is_as_with_the_real_one)
 	put("k.cu", kernel);
 	put("date.cu",
 	    "#define GLUE(a, b) a##b\n__device__ int size = sizeof(GLUE(__DA, TE__));\n");
-	put("hidden/gcc", "#!/bin/sh\nexec env -i PATH=\"$PATH\" gcc \"$@\"\n");
+	put("hidden/gcc", format("#!/bin/sh\nexec env -i PATH=\"$PATH\" %s \"$@\"\n", host_compiler()));
 	assert_exit(run("chmod +x hidden/gcc"), 0);
 	for (size_t i = 0; i < COUNT(cases); i++) {
 		const long long before = daemon_stat(format("bypassed_%s", cases[i][1]));
@@ -340,11 +348,13 @@ END_TEST
 
 START_TEST(the_tools_and_their_environment_are_in_the_key)
 {
-	static const char show[] = "$NVCC -ptx k.cu; cat k.ptx";
-	const char *path = format("%s", getenv("PATH"));
-	const char *gcc = run("command -v gcc | tr -d '\\n'").out;
+	static const char show[] = "$NVCC -ccbin gcc -ptx k.cu; cat k.ptx";
+	const char *path = format("%s/usual:%s", getenv("HOME"), getenv("PATH"));
+	const char *gcc = host_compiler();
 
 	daemon_start("");
+	assert_exit(run("mkdir usual && ln -s %s usual/gcc", gcc), 0);
+	setenv("PATH", path, 1);
 	put("k.cu", "#if __has_include(<n.h>)\n#include <n.h>\n#endif\n#ifndef N\n#define N "
 		    "1\n#endif\n__device__ int n = N;\n");
 	put("inc/n.h", "#define N 2\n");
