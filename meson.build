@@ -1,14 +1,17 @@
 project('jitd', 'c', version: '0.1.0', meson_version: '>=1.0',
-        default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=debugoptimized'])
+        # gnu2x is meson 1.0's name for C23.
+        default_options: ['c_std=gnu2x', 'warning_level=2', 'buildtype=debugoptimized'])
 
 cc = meson.get_compiler('c')
+if cc.version().version_compare(cc.get_id() == 'clang' ? '<22' : '<16')
+  error('jitd needs GCC 16 or Clang 22, and this is @0@ @1@. Name another in CC.'.format(
+    cc.get_id(), cc.version()))
+endif
 fs = import('fs')
 add_project_arguments(
   '-D_GNU_SOURCE',
-  cc.get_supported_arguments('-Wshadow', '-Wformat-security', '-Wstrict-prototypes', '-Wvla',
-                             '-Wmissing-prototypes', '-Wno-missing-field-initializers',
-                              '-fstack-protector-strong',
-                             '-fno-semantic-interposition', '-ffunction-sections', '-fdata-sections'),
+  '-Wshadow', '-Wformat-security', '-Wvla', '-Wmissing-prototypes', '-Wno-missing-field-initializers',
+  '-fstack-protector-strong', '-fno-semantic-interposition', '-ffunction-sections', '-fdata-sections',
   language: 'c')
 # Linkers differ in whether LD_LIBRARY_PATH comes before a program's own run path.
 add_project_link_arguments('-Wl,--gc-sections,--enable-new-dtags', language: 'c')

@@ -7,9 +7,7 @@
 #include "daemon/task.h"
 #include "protocol/places.h"
 
-enum {
-	KNOCK_US = 100
-};
+constexpr int KNOCK_US = 100;
 
 struct pending_write {
 	uv_write_t request;
@@ -44,9 +42,8 @@ void channel_close(struct channel *channel)
 		uv_close((uv_handle_t *)&channel->pipe, on_closed);
 }
 
-static void on_shutdown(uv_shutdown_t *request, int status)
+static void on_shutdown(uv_shutdown_t *request, int)
 {
-	(void)status;
 	channel_close((struct channel *)request->handle);
 	free(request);
 }
@@ -72,11 +69,10 @@ static void end(struct channel *channel, const struct error *err)
 	channel->ops->ended(channel, err);
 }
 
-static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
+static void on_allocate(uv_handle_t *handle, size_t, uv_buf_t *buffer)
 {
 	struct iovec space = reader_space(&((struct channel *)handle)->reader);
 
-	(void)suggested;
 	*buffer = (uv_buf_t){ .base = space.iov_base, .len = space.iov_len };
 }
 
@@ -106,7 +102,7 @@ static void on_read(uv_stream_t *handle, ssize_t count, const uv_buf_t *buffer)
 	else if (status == 0 && count < 0 && channel->reader.partial)
 		status = FAIL(&err, JITD_INVALID, "the stream ended inside an attachment");
 	if (status < 0 || count < 0)
-		end(channel, status < 0 ? &err : NULL);
+		end(channel, status < 0 ? &err : nullptr);
 	if (channel->ops->moved)
 		channel->ops->moved(channel);
 }
@@ -187,7 +183,7 @@ void channel_send(struct channel *channel, const struct text *line, const struct
 		channel_close(channel);
 		return;
 	}
-	queue_rest(channel, (struct slice){ NULL, text_bytes(line) }, &sent);
+	queue_rest(channel, (struct slice){ nullptr, text_bytes(line) }, &sent);
 	for (size_t i = 0; i < count; i++)
 		queue_rest(channel, attachments[i], &sent);
 }

@@ -10,11 +10,11 @@ struct channel;
 struct channel_ops {
 	/* Owns the message. */
 	void (*message)(struct channel *channel, struct message *message);
-	/* Nothing more will be read; `err` is NULL at a clean end. Sending may still work. */
+	/* Nothing more will be read; `err` is null at a clean end. Sending may still work. */
 	void (*ended)(struct channel *channel, const struct error *err);
 	/* The last call: the channel's memory may go. */
 	void (*closed)(struct channel *channel);
-	/* May be NULL. What it holds may have changed. */
+	/* May be null. What it holds may have changed. */
 	void (*moved)(struct channel *channel);
 };
 

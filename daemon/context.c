@@ -1,8 +1,6 @@
 #include "daemon/context.h"
 
-enum {
-	STALLED_MS = 1000
-};
+constexpr int STALLED_MS = 1000;
 
 bool peer_is_stalled(const struct peer *peer)
 {
@@ -29,8 +27,8 @@ void question_ask(struct question *question, struct context *context, const char
 	text_add(&line, ",");
 	text_add_bytes(&line, text_bytes(members));
 	text_add(&line, "}");
-	message_end(&line, NULL, 0);
-	channel_send(&peer->channel, &line, NULL, 0);
+	message_end(&line, nullptr, 0);
+	channel_send(&peer->channel, &line, nullptr, 0);
 	text_fini(&line);
 }
 
@@ -53,19 +51,19 @@ static void detach(struct question *question)
 		tasks_unpark();
 	if (question->peer)
 		HASH_DEL(question->peer->questions, question);
-	question->peer = NULL;
+	question->peer = nullptr;
 }
 
 void question_fini(struct question *question)
 {
 	detach(question);
 	message_free(question->answer);
-	*question = (struct question){ 0 };
+	*question = (struct question){};
 }
 
 void peer_take_answer(struct peer *peer, struct message *answer)
 {
-	struct question *question = NULL;
+	struct question *question = nullptr;
 	uint64_t id;
 
 	if (span_number(answer->id, &id))

@@ -18,7 +18,7 @@ struct peer {
 
 struct context {
 	struct task task;
-	struct peer *peer; /* NULL once the request is over */
+	struct peer *peer; /* null once the request is over */
 	struct message *message;
 	struct error error;
 	uint64_t held; /* its part of the peer's */
@@ -34,7 +34,7 @@ static inline enum progress context_may_run(struct context *context)
 	return context->only_looks ? FAIL(&context->error, JITD_FAILED, "it would miss") : DONE;
 }
 
-/* Starts as { 0 }. */
+/* Starts as {}. */
 struct question {
 	uint64_t id; /* 0 until asked */
 	uint64_t asked_at, answered_at;

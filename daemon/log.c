@@ -26,7 +26,7 @@ static bool goes_to_journal(void)
 
 void log_at(int level, const char *format, ...)
 {
-	struct text line = { 0 };
+	struct text line = {};
 	char message[2048];
 	va_list args;
 

@@ -11,12 +11,12 @@ static uint64_t read_numbers(const char *folder, const char *name, uint64_t *sec
 {
 	struct path path;
 	struct blob *file =
-		path_format(&path, "%s/%s", folder, name) ? io_read_file(path.text, 256) : NULL;
+		path_format(&path, "%s/%s", folder, name) ? io_read_file(path.text, 256) : nullptr;
 	char *rest = "";
 	const long long first = file ? strtoll(file->data, &rest, 10) : 0;
 
 	if (second)
-		*second = strtoull(rest, NULL, 10);
+		*second = strtoull(rest, nullptr, 10);
 	blob_unref(file);
 	return first > 0 ? (uint64_t)first : 0;
 }
@@ -34,13 +34,13 @@ static void apply_folder(const char *folder, struct allowance *allowance)
 	uint64_t quota = read_numbers(folder, "cpu.max", &period);
 
 	if (!quota) {
-		quota = read_numbers(folder, "cpu.cfs_quota_us", NULL);
-		period = read_numbers(folder, "cpu.cfs_period_us", NULL);
+		quota = read_numbers(folder, "cpu.cfs_quota_us", nullptr);
+		period = read_numbers(folder, "cpu.cfs_period_us", nullptr);
 	}
 	lower(&allowance->cores, period ? (quota + period - 1) / period : 0);
-	lower(&allowance->memory, read_numbers(folder, "memory.max", NULL));
-	lower(&allowance->memory, read_numbers(folder, "memory.high", NULL));
-	lower(&allowance->memory, read_numbers(folder, "memory.limit_in_bytes", NULL));
+	lower(&allowance->memory, read_numbers(folder, "memory.max", nullptr));
+	lower(&allowance->memory, read_numbers(folder, "memory.high", nullptr));
+	lower(&allowance->memory, read_numbers(folder, "memory.limit_in_bytes", nullptr));
 }
 
 struct allowance machine_allowance(const char *root)

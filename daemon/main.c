@@ -43,15 +43,15 @@ static const char usage[] =
 	"Settings:\n";
 
 static const struct option long_options[] = {
-	{ "socket", required_argument, NULL, 's' },
-	{ "cache-dir", required_argument, NULL, 'd' },
-	{ "config", required_argument, NULL, 'c' },
-	{ "set", required_argument, NULL, 'S' },
-	{ "on-demand", no_argument, NULL, 'o' },
-	{ "help", no_argument, NULL, 'h' },
-	{ "version", no_argument, NULL, 'V' },
-	{ "print-config", no_argument, NULL, 'P' },
-	{ 0 },
+	{ "socket", required_argument, nullptr, 's' },
+	{ "cache-dir", required_argument, nullptr, 'd' },
+	{ "config", required_argument, nullptr, 'c' },
+	{ "set", required_argument, nullptr, 'S' },
+	{ "on-demand", no_argument, nullptr, 'o' },
+	{ "help", no_argument, nullptr, 'h' },
+	{ "version", no_argument, nullptr, 'V' },
+	{ "print-config", no_argument, nullptr, 'P' },
+	{},
 };
 
 struct arguments {
@@ -65,7 +65,7 @@ static const char **assignments;
 
 static void print_and_exit(int letter)
 {
-	struct text text = { 0 };
+	struct text text = {};
 
 	if (letter == 'P')
 		settings_write_file(&text);
@@ -81,7 +81,7 @@ static int read_arguments(int argc, char **argv, struct arguments *out, struct e
 	size_t count = 0;
 
 	assignments = allocate(((size_t)argc + 1) * sizeof(*assignments));
-	for (int letter; (letter = getopt_long(argc, argv, "h", long_options, NULL)) != -1;) {
+	for (int letter; (letter = getopt_long(argc, argv, "h", long_options, nullptr)) != -1;) {
 		if (letter == 's')
 			out->socket = optarg;
 		else if (letter == 'd')
@@ -116,7 +116,7 @@ static int read_settings(const struct arguments *arguments, struct error *err)
 		return -1;
 	return settings_load(
 		&(struct settings_sources){
-			arguments->config || place_user_settings(&file) ? file.text : NULL,
+			arguments->config || place_user_settings(&file) ? file.text : nullptr,
 			!arguments->config, arguments->on_demand, assignments },
 		err);
 }
@@ -124,7 +124,7 @@ static int read_settings(const struct arguments *arguments, struct error *err)
 static int make_places(const struct arguments *arguments, struct error *err)
 {
 	const char *socket = arguments->socket      ? arguments->socket
-			     : arguments->on_demand ? NULL
+			     : arguments->on_demand ? nullptr
 						    : environment("JITD_SOCKET");
 	struct path folder;
 
@@ -239,7 +239,7 @@ static void shut_down(void)
 
 static int start(int argc, char **argv, struct error *err)
 {
-	struct arguments arguments = { 0 };
+	struct arguments arguments = {};
 	/* The cache is private, even in a folder that is not. Only the socket follows the umask. */
 	const mode_t socket_mask = umask(077);
 

@@ -18,9 +18,8 @@ void service_notify(const char *state)
 	sd_notify(0, state);
 }
 
-static void on_watchdog(uv_timer_t *timer)
+static void on_watchdog(uv_timer_t *)
 {
-	(void)timer;
 	service_notify("WATCHDOG=1");
 }
 

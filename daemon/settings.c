@@ -110,13 +110,13 @@ static uint64_t constant(const struct setting *setting, const char *text)
 static int parse_users(const struct setting *setting, struct bytes list, struct users *out,
 		       struct error *err)
 {
-	struct users users = { 0 };
+	struct users users = {};
 	struct path names;
 	char *rest = names.text;
 
 	path_format(&names, "%.*s", BYTES_ARGS(list));
 	for (const char *name; (name = strsep(&rest, ", "));) {
-		const struct passwd *account = NULL;
+		const struct passwd *account = nullptr;
 		uint64_t id;
 
 		if (!*name || strcmp(name, setting->fallback) == 0)
@@ -211,7 +211,7 @@ static int read_all(struct reading *reading, struct error *err)
 
 static int load(bool is_running, struct error *err)
 {
-	struct reading reading = { 0 };
+	struct reading reading = {};
 
 	if (read_all(&reading, err) < 0)
 		return -1;
@@ -285,7 +285,7 @@ static void write_value(const struct setting *setting, bool shows_secrets, struc
 
 void settings_write_origins(struct text *out, bool shows_secrets)
 {
-	struct text value = { 0 };
+	struct text value = {};
 
 	for (size_t i = 0; i < COUNT(table); i++) {
 		text_truncate(&value, 0);

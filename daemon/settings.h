@@ -30,10 +30,10 @@ extern struct settings settings;
 
 /* All of it must outlive the daemon. */
 struct settings_sources {
-	const char *file; /* may be NULL */
+	const char *file; /* may be null */
 	bool file_may_be_missing;
 	bool on_demand;
-	const char **assignments; /* of --set, ending with NULL */
+	const char **assignments; /* of --set, ending with null */
 };
 
 int settings_load(const struct settings_sources *given, struct error *err);

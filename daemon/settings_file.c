@@ -43,7 +43,7 @@ static void simplify(struct bytes file, struct text *out)
 int settings_read_file(const char *path, setting_taker *take, void *context, struct error *err)
 {
 	struct blob *file = io_read_file(path, 1 << 20);
-	struct text text = { 0 };
+	struct text text = {};
 
 	if (!file)
 		return FAIL(err, JITD_INVALID, "cannot read %s: %s", path, strerror(errno));

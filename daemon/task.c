@@ -6,9 +6,7 @@
 #include "protocol/io.h"
 
 /* Hashing this much takes about as long as handing it to another thread. */
-enum {
-	INLINE_BYTES = 64 * 1024
-};
+constexpr int INLINE_BYTES = 64 * 1024;
 
 static struct task *ready, *parked;
 static uv_prepare_t before_poll;
@@ -20,7 +18,7 @@ void task_forget(struct task *task)
 {
 	if (task->list)
 		DL_DELETE(*task->list, task);
-	task->list = NULL;
+	task->list = nullptr;
 }
 
 static void move_to(struct task *task, struct task **list)
@@ -48,9 +46,8 @@ void tasks_unpark(void)
 		task_wake(parked);
 }
 
-static void run_ready(uv_prepare_t *handle)
+static void run_ready(uv_prepare_t *)
 {
-	(void)handle;
 	while (ready) {
 		struct task *task = ready;
 
@@ -66,7 +63,7 @@ void tasks_start(bool (*cores_are_free)(void))
 	uv_idle_init(uv_default_loop(), &awake);
 	/* With few cores, a loop that stays awake gets in the way of the client that it waits for.
 	 */
-	may_stay_awake = uv_available_parallelism() >= 4 ? cores_are_free : NULL;
+	may_stay_awake = uv_available_parallelism() >= 4 ? cores_are_free : nullptr;
 }
 
 static void on_awake(uv_idle_t *handle)
@@ -95,11 +92,10 @@ static void do_chore(uv_work_t *request)
 	chore->work(chore);
 }
 
-static void after_chore(uv_work_t *request, int status)
+static void after_chore(uv_work_t *request, int)
 {
 	struct chore *chore = CONTAINER(request, struct chore, request);
 
-	(void)status;
 	chore->state = CHORE_DONE;
 	chore->task->chores--;
 	task_wake(chore->task);

@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
 #include <uv.h>
 
 /* What a step of a task returns. A step may be called again after any of them. */
@@ -42,7 +41,7 @@ void tasks_unpark(void);
 /* To be called before a task is freed. */
 void task_forget(struct task *task);
 
-/* A computation that would hold up the loop if it were large. Starts as { 0 }. */
+/* A computation that would hold up the loop if it were large. Starts as {}. */
 struct chore {
 	enum {
 		CHORE_NEW,

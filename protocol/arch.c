@@ -61,7 +61,7 @@ static struct bytes next_word(struct bytes *ptx)
 	while (ptx->size) {
 		const char *closer = bytes_start_with(*ptx, "//")   ? "\n"
 				     : bytes_start_with(*ptx, "/*") ? "*/"
-								    : NULL;
+								    : nullptr;
 		size_t skip = 1;
 
 		if (closer) {
@@ -85,9 +85,7 @@ static struct bytes next_word(struct bytes *ptx)
 struct bytes ptx_header_value(struct bytes ptx, const char *directive)
 {
 	/* A module must begin with .version and .target, and the latter may list other words. */
-	enum {
-		HEADER_WORDS = 6
-	};
+	constexpr int HEADER_WORDS = 6;
 
 	ptx = bytes_without_bom(ptx);
 	for (int i = 0; i < HEADER_WORDS; i++)
@@ -98,7 +96,7 @@ struct bytes ptx_header_value(struct bytes ptx, const char *directive)
 
 struct arch ptx_target(struct bytes ptx)
 {
-	struct arch target = { 0 };
+	struct arch target = {};
 
 	arch_parse(ptx_header_value(ptx, ".target"), &target);
 	return target;

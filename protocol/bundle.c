@@ -87,7 +87,7 @@ int bundle_read(struct bundle *bundle, bool skims, struct bundle_record *out, st
 		return refuse(bundle, "cut short", err);
 	*out = (struct bundle_record){ header.key,
 				       { bundle->last->data, about_size },
-				       { skims ? NULL : bundle->last->data + about_size,
+				       { skims ? nullptr : bundle->last->data + about_size,
 					 packed_size },
 				       bundle->offset + sizeof(header) + about_size };
 
@@ -105,5 +105,5 @@ void bundle_fini(struct bundle *bundle)
 	blob_unref(bundle->last);
 	if (bundle->file)
 		fclose(bundle->file);
-	*bundle = (struct bundle){ 0 };
+	*bundle = (struct bundle){};
 }

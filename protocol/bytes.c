@@ -6,7 +6,7 @@
 
 const char *bytes_find_bytes(struct bytes bytes, struct bytes needle)
 {
-	return bytes.size ? memmem(bytes.data, bytes.size, needle.data, needle.size) : NULL;
+	return bytes.size ? memmem(bytes.data, bytes.size, needle.data, needle.size) : nullptr;
 }
 
 const char *bytes_find(struct bytes bytes, const char *needle)
@@ -54,7 +54,7 @@ bool bytes_split(struct bytes *rest, char separator, struct bytes *part)
 	const char *end = memchr(rest->data, separator, rest->size);
 
 	*part = end ? bytes_between(rest->data, end) : *rest;
-	*rest = bytes_after(*rest, part->size + (end != NULL));
+	*rest = bytes_after(*rest, part->size + (end != nullptr));
 	return true;
 }
 
@@ -72,10 +72,10 @@ bool bytes_split_last_word(struct bytes *rest, struct bytes *word)
 
 struct blob *blob_new(size_t size)
 {
-	struct blob *blob = size < PTRDIFF_MAX / 2 ? malloc(sizeof(*blob) + size + 1) : NULL;
+	struct blob *blob = size < PTRDIFF_MAX / 2 ? malloc(sizeof(*blob) + size + 1) : nullptr;
 
 	if (!blob)
-		return NULL;
+		return nullptr;
 	atomic_init(&blob->references, 1);
 	blob->size = size;
 	blob->data[size] = '\0';
@@ -106,12 +106,10 @@ void blob_unref(struct blob *blob)
 
 void *array_grow(void *items, size_t count, size_t item_size)
 {
-	enum {
-		FIRST = 8
-	};
+	constexpr int FIRST = 8;
 
 	if (!items)
-		return reallocarray(NULL, FIRST, item_size);
+		return reallocarray(nullptr, FIRST, item_size);
 	/* The capacity is not stored: it doubles whenever the count reaches a power of two. */
 	if (count < FIRST || (count & (count - 1)))
 		return items;

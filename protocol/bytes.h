@@ -2,12 +2,11 @@
 #pragma once
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
-#define CONTAINER(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define CONTAINER(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
 
 struct bytes {
 	const char *data;
@@ -83,5 +82,5 @@ static inline struct slice blob_slice(struct blob *blob)
 	return (struct slice){ blob, blob_bytes(blob) };
 }
 
-/* Makes room for item `count` of a heap array that grows only through this. NULL: no memory. */
+/* Makes room for item `count` of a heap array that grows only through this. Null: no memory. */
 void *array_grow(void *items, size_t count, size_t item_size);

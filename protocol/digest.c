@@ -15,7 +15,7 @@ struct digest digest_of(struct bytes bytes)
 
 struct digest_hex digest_hex(const struct digest *digest)
 {
-	struct digest_hex hex = { 0 };
+	struct digest_hex hex = {};
 
 	base16_encode_update(hex.text, sizeof(digest->bytes), digest->bytes);
 	return hex;
@@ -42,7 +42,7 @@ void text_add_digest_member(struct text *text, const char *name, const struct di
 struct digest_hex fingerprint_of(const struct digest *secret, struct bytes bytes)
 {
 	uint8_t tag[UMAC128_DIGEST_SIZE];
-	struct digest_hex hex = { 0 };
+	struct digest_hex hex = {};
 	struct umac128_ctx umac;
 
 	umac128_set_key(&umac, secret->bytes);

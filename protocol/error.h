@@ -8,8 +8,8 @@ struct error {
 	char message[1024];
 };
 
-void error_set(struct error *err, enum jitd_status status, const char *format, ...)
-	__attribute__((format(printf, 3, 4)));
+[[gnu::format(printf, 3, 4)]] void error_set(struct error *err, enum jitd_status status,
+					     const char *format, ...);
 
 /* Puts "CONTEXT: " before the message. */
 void error_prefix(struct error *err, const char *context);
@@ -24,11 +24,9 @@ struct status_info {
 	int exit_code;
 };
 
-enum {
-	RPC_PARSE_ERROR = -32700,
-	RPC_INVALID_REQUEST = -32600,
-	RPC_NO_METHOD = -32601
-};
+constexpr int RPC_PARSE_ERROR = -32700;
+constexpr int RPC_INVALID_REQUEST = -32600;
+constexpr int RPC_NO_METHOD = -32601;
 
 const struct status_info *status_info(enum jitd_status status);
 enum jitd_status status_from_rpc(long long code);

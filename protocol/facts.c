@@ -13,7 +13,7 @@
 
 static struct fact look_in(int folder, const char *name, const char *path)
 {
-	struct stamp stamp = { 0 };
+	struct stamp stamp = {};
 	const mode_t mode = stamp_take_lasting(folder, name, path, &stamp);
 
 	return (struct fact){ .kind = S_ISREG(mode)   ? FACT_FILE
@@ -38,7 +38,7 @@ static int open_file(const char *path, struct fact *out)
 
 	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
-	*out = fd >= 0 ? look_in(fd, "", path) : (struct fact){ 0 };
+	*out = fd >= 0 ? look_in(fd, "", path) : (struct fact){};
 	if (fd >= 0 && out->kind != FACT_FILE) {
 		close(fd);
 		return -1;
@@ -51,7 +51,7 @@ struct blob *fact_read(const char *path, size_t max_size, struct fact *out)
 	const int fd = open_file(path, out);
 
 	if (fd < 0)
-		return NULL;
+		return nullptr;
 
 	struct blob *content = io_read_all(fd, max_size);
 	const int cause = errno;

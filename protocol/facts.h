@@ -24,7 +24,7 @@ struct fact fact_look(const char *path);
 /* Reads the file if `with_digest`, or if it is too new for its stamp. */
 struct fact fact_of(const char *path, bool with_digest);
 
-/* Like fact_of(), and quicker for a run of paths in one folder. Starts as { 0 }, for one question.
+/* Like fact_of(), and quicker for a run of paths in one folder. Starts as {}, for one question.
  */
 struct looker {
 	struct path folder;
@@ -36,7 +36,7 @@ struct looker {
 struct fact looker_fact_of(struct looker *looker, const char *path, bool with_digest);
 void looker_fini(struct looker *looker);
 
-/* Reads a regular file. NULL if it is none; then errno is EFBIG for one past `max_size`. */
+/* Reads a regular file. Null if it is none; then errno is EFBIG for one past `max_size`. */
 struct blob *fact_read(const char *path, size_t max_size, struct fact *out);
 
 /* The length of the shortest start of `path` that should be a folder and is not; 0 if none. */

@@ -17,12 +17,10 @@ struct entry_header {
 	uint64_t flags, reserved, size;
 };
 
-enum {
-	FLAG_LZ4 = 0x2000,
-	FLAG_ZSTD = 0x8000,
-	FLAG_A = 0x100000,
-	FLAG_F = 0x200000
-};
+constexpr int FLAG_LZ4 = 0x2000;
+constexpr int FLAG_ZSTD = 0x8000;
+constexpr int FLAG_A = 0x100000;
+constexpr int FLAG_F = 0x200000;
 
 bool is_fatbin(struct bytes bytes)
 {

@@ -9,7 +9,7 @@ const struct folders no_folders = { .toolkit = NO_TOOLKIT };
 static bool add(struct folders *folders, struct bytes path, bool lacks_slash)
 {
 	struct folder *grown = array_grow(folders->all, folders->count, sizeof(*grown));
-	struct blob *copy = grown ? blob_new(path.size + lacks_slash) : NULL;
+	struct blob *copy = grown ? blob_new(path.size + lacks_slash) : nullptr;
 
 	folders->all = grown ? grown : folders->all;
 	if (!copy)
@@ -61,7 +61,7 @@ void folders_fini(struct folders *folders)
 	for (unsigned i = 0; i < folders->count; i++)
 		blob_unref(folders->all[i].path);
 	free(folders->all);
-	*folders = (struct folders){ 0 };
+	*folders = (struct folders){};
 }
 
 unsigned folders_base_of(const struct folders *folders, struct bytes path)

@@ -7,14 +7,12 @@
 
 #include "protocol/digest.h"
 
-enum {
-	BASE_TOOLKIT = 0xFFFE,
-	BASE_NONE = 0xFFFF
-};
+constexpr int BASE_TOOLKIT = 0xFFFE;
+constexpr int BASE_NONE = 0xFFFF;
 
 /* The bases whose own spelling reached a result. The last bit stands for all later bases too. */
 typedef uint64_t pins;
-#define ALL_PINS UINT64_MAX
+constexpr pins ALL_PINS = UINT64_MAX;
 
 /* For a compile without the toolkit's headers: no path starts so, since none holds this byte. */
 #define NO_TOOLKIT "\xFF"
@@ -29,7 +27,7 @@ struct folder {
 	unsigned base;     /* the folder that it lies in, which may be itself */
 };
 
-/* Starts as { 0 }. */
+/* Starts as {}. */
 struct folders {
 	struct folder *all; /* the source's first */
 	unsigned count;
@@ -55,7 +53,7 @@ void folders_hash_layout(const struct folders *folders, struct hasher *hasher);
 struct digest folders_digest(const struct folders *folders, pins pinned);
 
 /* In a stored log, a base is this byte, its number in decimal, and this byte again. */
-#define BASE_MARK '\x1F'
+constexpr char BASE_MARK = '\x1F';
 
 /* Appends a stored log with the paths of these folders. */
 void folders_expand(const struct folders *folders, struct bytes log, struct text *out);

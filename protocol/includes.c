@@ -2,11 +2,10 @@
 
 #include "protocol/message.h"
 
-enum {
-	/* Beyond these, any folder may be named. */
-	MOST_ROUNDS = 32,   /* of following macros to further ones */
-	MOST_READINGS = 64, /* of a text, where signs that may start a directive share a line */
-};
+/* Beyond these, any folder may be named. */
+constexpr int MOST_ROUNDS = 32; /* of following macros to further ones */
+constexpr int MOST_READINGS =
+	64; /* of a text, where signs that may start a directive share a line */
 
 enum directive {
 	DEFINE,
@@ -16,7 +15,7 @@ enum directive {
 };
 
 static const char *const directives[] = { "define",       "if",     "elif",  "include",
-					  "include_next", "import", "embed", NULL };
+					  "include_next", "import", "embed", nullptr };
 
 static bool skip(struct bytes *text, const char *start)
 {
@@ -143,8 +142,8 @@ static bool ends_in_comment(struct bytes line)
 static size_t read_at(struct includes *includes, struct bytes rest, char line_end)
 {
 	const char *start = rest.data;
-	struct text room = { 0 };
-	struct text whole = { 0 };
+	struct text room = {};
+	struct text whole = {};
 	struct bytes line = take_line(&rest, line_end, &room);
 
 	/* It goes on after a comment of several lines. */
@@ -195,7 +194,7 @@ void includes_read(struct includes *includes, struct bytes text)
 
 bool includes_follow(struct words *words, struct bytes macros, struct words *found)
 {
-	struct text waiting[2] = { 0 };
+	struct text waiting[2] = {};
 	struct bytes rest = macros;
 	bool is_done = false;
 
@@ -226,7 +225,7 @@ bool includes_follow(struct words *words, struct bytes macros, struct words *fou
 pins includes_find_bases(struct includes *includes, const struct folders *folders)
 {
 	const bool is_known =
-		includes_follow(&includes->words, text_bytes(&includes->macros), NULL) &&
+		includes_follow(&includes->words, text_bytes(&includes->macros), nullptr) &&
 		!includes->macros.failed;
 	pins found = 0;
 

@@ -10,7 +10,7 @@
 #include "protocol/folders.h"
 #include "protocol/words.h"
 
-/* Starts as { 0 }. */
+/* Starts as {}. */
 struct includes {
 	struct words words; /* that may become part of a header's name */
 	struct text macros; /* each definition from its name on, with a NUL */
@@ -25,7 +25,7 @@ pins includes_find_bases(struct includes *includes, const struct folders *folder
 void includes_fini(struct includes *includes);
 
 /*
- * Adds the words of each of `macros` that `words` can name, also to `found` unless that is NULL.
+ * Adds the words of each of `macros` that `words` can name, also to `found` unless that is null.
  * False if that takes too long.
  */
 bool includes_follow(struct words *words, struct bytes macros, struct words *found);

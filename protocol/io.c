@@ -19,10 +19,10 @@ struct blob *io_read_all(int fd, size_t max_size)
 	size_t size = 0;
 
 	if (fstat(fd, &info) < 0)
-		return NULL;
+		return nullptr;
 	if ((size_t)info.st_size > max_size) {
 		errno = EFBIG;
-		return NULL;
+		return nullptr;
 	}
 
 	/* The size is only a guess: a pipe has none, and a file may be growing. */
@@ -53,7 +53,7 @@ struct blob *io_read_all(int fd, size_t max_size)
 		}
 	}
 	free(blob);
-	return NULL;
+	return nullptr;
 }
 
 struct blob *io_read_file(const char *path, size_t max_size)
@@ -61,7 +61,7 @@ struct blob *io_read_file(const char *path, size_t max_size)
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0)
-		return NULL;
+		return nullptr;
 
 	struct blob *blob = io_read_all(fd, max_size);
 	int cause = errno;
@@ -147,12 +147,10 @@ bool io_make_scratch(char out[PATH_MAX])
 	       realpath(path.text, out);
 }
 
-static int remove_one(const char *path, const struct stat *info, int kind, struct FTW *place)
+static int remove_one(const char *path, const struct stat *, int, struct FTW *place)
 {
 	struct path folder;
 
-	(void)info;
-	(void)kind;
 	if (remove(path) == 0 || !path_format(&folder, "%.*s", place->base, path))
 		return 0;
 	return chmod(folder.text, 0700) == 0 ? remove(path) : -1;

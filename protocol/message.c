@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
-const char *const language_names[] = { "ptx", "cuda", "binary", NULL };
-const char *const emit_names[] = { "cubin", "ptx", "ltoir", "optixir", "fatbin", NULL };
-const char *const load_names[] = { "never", "auto", "always", NULL };
-const char *const cache_names[] = { "none", "hit", "joined", "miss", NULL };
+const char *const language_names[] = { "ptx", "cuda", "binary", nullptr };
+const char *const emit_names[] = { "cubin", "ptx", "ltoir", "optixir", "fatbin", nullptr };
+const char *const load_names[] = { "never", "auto", "always", nullptr };
+const char *const cache_names[] = { "none", "hit", "joined", "miss", nullptr };
 #define NAME(constant, name, help) #name,
-const char *const bypass_names[] = { BYPASS_REASONS(NAME) NULL };
+const char *const bypass_names[] = { BYPASS_REASONS(NAME) nullptr };
 
 int name_index(const char *const *names, struct bytes word)
 {
@@ -20,7 +20,7 @@ int name_index(const char *const *names, struct bytes word)
 int name_parse(const char *const *names, struct bytes word, const char *subject, struct error *err)
 {
 	int index = name_index(names, word);
-	struct text allowed = { 0 };
+	struct text allowed = {};
 
 	if (index >= 0)
 		return index;
@@ -56,9 +56,9 @@ int params_check(json_t *params, const char *const *names, const char *subject, 
 static struct bytes split_members(struct message *message)
 {
 	struct span_walk walk = span_walk(bytes_without_bom(blob_bytes(message->line)), '{');
-	struct bytes sizes = { 0 };
+	struct bytes sizes = {};
 
-	for (struct bytes name = { 0 }, value; span_next(&walk, &name, &value);) {
+	for (struct bytes name = {}, value; span_next(&walk, &name, &value);) {
 		if (bytes_are(name, "id"))
 			message->id = value;
 		else if (bytes_are(name, "method"))
@@ -81,7 +81,7 @@ static int allocate_attachments(struct message *message, struct bytes sizes, siz
 {
 	struct span_walk walk = span_walk(sizes, '[');
 
-	for (struct bytes item; span_next(&walk, NULL, &item);) {
+	for (struct bytes item; span_next(&walk, nullptr, &item);) {
 		uint64_t size;
 
 		if (!span_number(item, &size))
@@ -141,12 +141,12 @@ struct blob *message_attachment(const struct message *message, const json_t *ind
 	size_t at = (size_t)json_integer_value(index);
 
 	return json_is_integer(index) && at < message->attachment_count ? message->attachments[at]
-									: NULL;
+									: nullptr;
 }
 
 int message_error(const struct message *message, struct error *err)
 {
-	json_t *error = span_parse(message->error, NULL);
+	json_t *error = span_parse(message->error, nullptr);
 	const char *text = json_text(error, "message");
 
 	error_set(err, status_from_rpc(json_int(error, "code")), "%s",
@@ -197,5 +197,5 @@ void message_write_error(struct text *line, struct bytes id, int code, const str
 	begin_reply(line, id);
 	text_add(line, ",\"error\":");
 	message_add_error(line, code, err);
-	message_end(line, NULL, 0);
+	message_end(line, nullptr, 0);
 }

@@ -8,10 +8,8 @@
 #include "protocol/span.h"
 #include "protocol/text.h"
 
-enum {
-	PROTOCOL_VERSION = 1,
-	MESSAGE_MAX_ATTACHMENTS = 16384
-};
+constexpr int PROTOCOL_VERSION = 1;
+constexpr int MESSAGE_MAX_ATTACHMENTS = 16384;
 
 /* The message of the error after which a client should repeat its request elsewhere. */
 #define DAEMON_STOPPING "the daemon is stopping"
@@ -35,7 +33,7 @@ struct message {
 int message_new(struct bytes line, size_t max_size, struct message **out, struct error *err);
 void message_free(struct message *message);
 
-/* The attachment that `index` names, or NULL. */
+/* The attachment that `index` names, or null. */
 struct blob *message_attachment(const struct message *message, const json_t *index);
 
 /* Describes the `error` member of a reply, and returns -1. */
@@ -52,7 +50,7 @@ void message_write_error(struct text *line, struct bytes id, int code, const str
 /* Writes the value of an `error` member. */
 void message_add_error(struct text *line, int code, const struct error *err);
 
-/* The protocol's words for the enumerations of jitd.h, by value and ending with NULL. */
+/* The protocol's words for the enumerations of jitd.h, by value and ending with null. */
 extern const char *const language_names[], *const emit_names[], *const load_names[],
 									*const cache_names[];
 /* Why a drop-in ran the real tool uncached. */

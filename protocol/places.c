@@ -56,7 +56,7 @@ const char *environment(const char *name)
 {
 	const char *value = secure_getenv(name);
 
-	return value && *value ? value : NULL;
+	return value && *value ? value : nullptr;
 }
 
 const char *temporary_folder(void)
@@ -87,8 +87,8 @@ int place_user_cache(struct path *out, struct error *err)
 int place_user_socket(struct path *out, struct error *err)
 {
 	/* The runtime folder is gone after a logout, and another user's after su. */
-	if (xdg_path(out, "XDG_RUNTIME_DIR", NULL, "") && access(out->text, W_OK) == 0 &&
-	    xdg_path(out, "XDG_RUNTIME_DIR", NULL, "jitd/" SOCKET_NAME))
+	if (xdg_path(out, "XDG_RUNTIME_DIR", nullptr, "") && access(out->text, W_OK) == 0 &&
+	    xdg_path(out, "XDG_RUNTIME_DIR", nullptr, "jitd/" SOCKET_NAME))
 		return 0;
 	if (!xdg_path(out, "XDG_CACHE_HOME", ".cache", "jitd/" SOCKET_NAME))
 		return FAIL(err, JITD_UNAVAILABLE,

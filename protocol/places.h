@@ -16,7 +16,7 @@ struct path {
 };
 
 /* False, with errno set, if the result is too long. */
-bool path_format(struct path *path, const char *format, ...) __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]] bool path_format(struct path *path, const char *format, ...);
 const char *path_base(const char *path);
 
 /* Everything before the base name, with its last slash. Empty for a bare name. */
@@ -27,7 +27,7 @@ bool path_climbs_out(struct bytes path);
 /* Puts the working folder before a relative path. False with errno set. */
 bool path_absolute(const char *path, struct path *out);
 
-/* An environment variable, or NULL if it is unset or empty. */
+/* An environment variable, or null if it is unset or empty. */
 const char *environment(const char *name);
 const char *temporary_folder(void);
 

@@ -16,7 +16,7 @@ const struct quantity quantity_size = {
 			       { " m mb mib ", 1ULL << 20, "M" },
 			       { " g gb gib ", 1ULL << 30, "G" },
 			       { " t tb tib ", 1ULL << 40, "T" },
-			       { 0 } },
+			       {} },
 };
 const struct quantity quantity_duration = {
 	"a time such as 500ms, 30s or 10m",
@@ -25,10 +25,9 @@ const struct quantity quantity_duration = {
 			       { " m min ", 60000, "m" },
 			       { " h ", 3600000, "h" },
 			       { " d ", 86400000, "d" },
-			       { 0 } },
+			       {} },
 };
-const struct quantity quantity_count = { "a number",
-					 (const struct unit[]){ { "  ", 1, "" }, { 0 } } };
+const struct quantity quantity_count = { "a number", (const struct unit[]){ { "  ", 1, "" }, {} } };
 
 bool quantity_parse(const struct quantity *quantity, struct bytes value, uint64_t *out)
 {

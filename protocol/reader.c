@@ -4,9 +4,7 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-enum {
-	USUAL_CAPACITY = 32 * 1024
-};
+constexpr int USUAL_CAPACITY = 32 * 1024;
 
 void reader_init(struct reader *reader, size_t max_line, size_t max_size)
 {
@@ -34,7 +32,7 @@ static struct iovec direct_space(const struct reader *reader)
 			return (struct iovec){ blob->data + reader->filled,
 					       blob->size - reader->filled };
 	}
-	return (struct iovec){ 0 };
+	return (struct iovec){};
 }
 
 struct iovec reader_space(struct reader *reader)
@@ -55,7 +53,7 @@ struct iovec reader_space(struct reader *reader)
 		char *buffer = realloc(reader->buffer, capacity);
 
 		if (!buffer)
-			return (struct iovec){ 0 };
+			return (struct iovec){};
 		reader->buffer = buffer;
 		reader->capacity = capacity;
 	}
@@ -88,7 +86,7 @@ ssize_t reader_receive(struct reader *reader, int fd, int flags)
 
 void reader_finish(struct reader *reader)
 {
-	struct iovec space = reader->partial ? (struct iovec){ 0 } : reader_space(reader);
+	struct iovec space = reader->partial ? (struct iovec){} : reader_space(reader);
 
 	if (space.iov_len) {
 		*(char *)space.iov_base = '\n';
@@ -151,7 +149,7 @@ int reader_next(struct reader *reader, struct message **out, struct error *err)
 	if (!reader->partial || !take_attachments(reader))
 		return 0;
 	*out = reader->partial;
-	reader->partial = NULL;
+	reader->partial = nullptr;
 	return 1;
 }
 
@@ -159,7 +157,7 @@ struct message *reader_read_whole(struct bytes bytes)
 {
 	struct reader reader = { bytes.size, bytes.size, (char *)bytes.data, bytes.size,
 				 .end = bytes.size };
-	struct message *message = NULL;
+	struct message *message = nullptr;
 	struct error err;
 
 	reader_next(&reader, &message, &err);

@@ -30,5 +30,5 @@ void reader_finish(struct reader *reader);
 
 /* 1: a message, which the caller frees. 0: more bytes are needed. -1: the stream is lost. */
 int reader_next(struct reader *reader, struct message **out, struct error *err);
-/* The first message of bytes that are all here, or NULL. */
+/* The first message of bytes that are all here, or null. */
 struct message *reader_read_whole(struct bytes bytes);

@@ -1,6 +1,7 @@
 #include "protocol/span.h"
 
 #include <emmintrin.h>
+#include <stdckdint.h>
 
 /* Takes `c`, after any white space. */
 static bool take(struct bytes *rest, char c)
@@ -12,7 +13,7 @@ static bool take(struct bytes *rest, char c)
 	return true;
 }
 
-/* `at` is an opening quote. Returns the closing one, or NULL. */
+/* `at` is an opening quote. Returns the closing one, or null. */
 static const char *string_end(const char *at, const char *end)
 {
 	while ((at = memchr(at + 1, '"', (size_t)(end - at - 1)))) {
@@ -83,7 +84,7 @@ struct bytes span_member(struct bytes object, const char *name)
 {
 	struct span_walk walk = span_walk(object, '{');
 
-	for (struct bytes key = { 0 }, value; span_next(&walk, &key, &value);)
+	for (struct bytes key = {}, value; span_next(&walk, &key, &value);)
 		if (bytes_are(key, name))
 			return value;
 	return bytes_of("");
@@ -91,17 +92,12 @@ struct bytes span_member(struct bytes object, const char *name)
 
 bool span_take_number(struct bytes *rest, uint64_t *out)
 {
-	enum {
-		SAFE_DIGITS = 19 /* which cannot overflow */
-	};
 	uint64_t number = 0;
 	size_t i = 0;
 
-	for (unsigned digit; i < rest->size && (digit = (unsigned)rest->data[i] - '0') <= 9; i++) {
-		if (i >= SAFE_DIGITS && number > (UINT64_MAX - digit) / 10)
+	for (unsigned digit; i < rest->size && (digit = (unsigned)rest->data[i] - '0') <= 9; i++)
+		if (ckd_mul(&number, number, 10) || ckd_add(&number, number, digit))
 			return false;
-		number = number * 10 + digit;
-	}
 	*rest = bytes_after(*rest, i);
 	*out = number;
 	return i > 0;
@@ -124,14 +120,11 @@ struct bytes span_unquote(struct bytes value)
 	return (struct bytes){ value.data + 1, value.size - 2 };
 }
 
-enum {
-	BLOCK = 32,
-	SOURCE_DEPTH = 6 /* that of a link's input's header in Base64 */
-};
+constexpr int BLOCK = 32;
+constexpr int SOURCE_DEPTH = 6; /* that of a link's input's header in Base64 */
 
-static const char meanings[256] = {
-	['n'] = '\n', ['t'] = '\t', ['r'] = '\r', ['"'] = '"', ['\\'] = '\\', ['/'] = '/'
-};
+static const char meanings[256] = { ['n'] = '\n', ['t'] = '\t',  ['r'] = '\r',
+				    ['"'] = '"',  ['\\'] = '\\', ['/'] = '/' };
 
 static uint64_t backslashes_in(const char *block)
 {
@@ -192,7 +185,7 @@ bool span_string(struct bytes value, struct text *out)
 	if (plain.size && add_unescaped(plain, out))
 		return true;
 
-	json_t *json = span_parse(value, NULL);
+	json_t *json = span_parse(value, nullptr);
 	const bool is_string = json_is_string(json);
 
 	text_truncate(out, before);
@@ -226,12 +219,12 @@ static bool needs_no_reading(struct bytes inside)
 	       !memchr(inside.data, '"', inside.size) && bytes_are_ascii(inside, ' ');
 }
 
-/* NULL unless it is one string that needs none of jansson's checks. */
+/* Null unless it is one string that needs none of jansson's checks. */
 static json_t *parse_plain_string(struct bytes value)
 {
 	const struct bytes inside = span_unquote(value);
 	const char *end = value.data + value.size;
-	struct text text = { 0 };
+	struct text text = {};
 
 	if (needs_no_reading(inside))
 		return json_stringn_nocheck(inside.data, inside.size);
@@ -239,7 +232,7 @@ static json_t *parse_plain_string(struct bytes value)
 	json_t *json = string_end(value.data, end) == end - 1 && bytes_are_ascii(value, ' ') &&
 				       add_unescaped(inside, &text) && !text.failed
 			       ? json_stringn_nocheck(text.data, text.size)
-			       : NULL;
+			       : nullptr;
 
 	text_fini(&text);
 	return json;
@@ -251,27 +244,27 @@ static int set_member(json_t *object, struct bytes name, json_t *value)
 	if (needs_no_reading(name))
 		return json_object_setn_new_nocheck(object, name.data, name.size, value);
 
-	json_t *key =
-		name.size ? json_loadb(name.data - 1, name.size + 2, JSON_DECODE_ANY, NULL) : NULL;
+	json_t *key = name.size ? json_loadb(name.data - 1, name.size + 2, JSON_DECODE_ANY, nullptr)
+				: nullptr;
 	const int result = json_object_set_new(object, json_string_value(key), value);
 
 	json_decref(key);
 	return result;
 }
 
-/* NULL for what jansson has to judge. NOLINTNEXTLINE(misc-no-recursion): `depth` ends it. */
+/* Null for what jansson has to judge. NOLINTNEXTLINE(misc-no-recursion): `depth` ends it. */
 static json_t *parse_in_parts(struct bytes value, unsigned depth)
 {
 	const char first = *(value.size && depth ? value.data : "");
-	json_t *json = first == '"' ? parse_plain_string(value) : NULL;
+	json_t *json = first == '"' ? parse_plain_string(value) : nullptr;
 
 	if (first != '{' && first != '[')
-		return json ? json : span_parse(value, NULL);
+		return json ? json : span_parse(value, nullptr);
 
 	struct span_walk walk = span_walk(value, first);
 
 	json = first == '{' ? json_object() : json_array();
-	for (struct bytes name = { 0 }, item; span_next(&walk, &name, &item);) {
+	for (struct bytes name = {}, item; span_next(&walk, &name, &item);) {
 		json_t *part = parse_in_parts(item, depth - 1);
 
 		walk.broken = (first == '{' ? set_member(json, name, part)
@@ -280,7 +273,7 @@ static json_t *parse_in_parts(struct bytes value, unsigned depth)
 	if (!walk.broken)
 		return json;
 	json_decref(json);
-	return NULL;
+	return nullptr;
 }
 
 json_t *span_parse_sources(struct bytes value, json_error_t *error)

@@ -14,9 +14,7 @@
 #endif
 
 /* Some file systems keep times in steps of two seconds, within which a second change is unseen. */
-enum {
-	SETTLED_SECONDS = 2
-};
+constexpr int SETTLED_SECONDS = 2;
 
 static uint64_t nanoseconds(int64_t seconds, int64_t rest)
 {
@@ -49,7 +47,7 @@ static bool look(int folder, const char *name, struct statx *info, struct stamp 
 
 bool stamp_take(const char *path, struct stamp *out)
 {
-	return look(AT_FDCWD, path, &(struct statx){ 0 }, out);
+	return look(AT_FDCWD, path, &(struct statx){}, out);
 }
 
 bool stamp_holds(const char *path, const struct stamp *stamp)
@@ -108,7 +106,7 @@ mode_t stamp_take_lasting(int folder, const char *name, const char *path, struct
 
 	if (!look(folder, name, &info, out))
 		return 0;
-	if (info.stx_ctime.tv_sec + SETTLED_SECONDS >= time(NULL))
+	if (info.stx_ctime.tv_sec + SETTLED_SECONDS >= time(nullptr))
 		out->ctime = 0;
 	/* An image's maker chose its times, and the next image may have all the same numbers. */
 	else if (!info.stx_ctime.tv_nsec && may_be_image(path, out->device))

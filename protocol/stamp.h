@@ -1,7 +1,6 @@
 /* What stands for a file's content, as long as it does not change. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/stat.h>

@@ -9,7 +9,7 @@
 void text_fini(struct text *text)
 {
 	free(text->data);
-	*text = (struct text){ 0 };
+	*text = (struct text){};
 }
 
 void text_truncate(struct text *text, size_t size)
@@ -22,14 +22,14 @@ void text_truncate(struct text *text, size_t size)
 char *text_extend(struct text *text, size_t size)
 {
 	if (text->failed)
-		return NULL;
+		return nullptr;
 	if (size >= text->capacity - text->size) {
 		size_t capacity = text->size * 2 + size + 512;
 		char *data = realloc(text->data, capacity);
 
 		if (!data) {
 			text->failed = true;
-			return NULL;
+			return nullptr;
 		}
 		text->data = data;
 		text->capacity = capacity;
@@ -179,7 +179,7 @@ static void add_escape(struct text *text, unsigned char c)
 void text_add_json(struct text *text, struct bytes string)
 {
 	size_t plain = plain_length(string);
-	char *room = plain == string.size ? text_extend(text, plain + 2) : NULL;
+	char *room = plain == string.size ? text_extend(text, plain + 2) : nullptr;
 
 	if (room) {
 		room[0] = room[plain + 1] = '"';
@@ -229,7 +229,7 @@ struct blob *base64_decode(struct bytes text)
 		return blob;
 	}
 	blob_unref(blob);
-	return NULL;
+	return nullptr;
 }
 
 void text_add_printable(struct text *text, struct bytes bytes, const char *keep)

@@ -1,6 +1,6 @@
 /*
  * A growing string, and the writer of all JSON on the fast path. A failed allocation is sticky,
- * so a caller appends freely and checks `failed` once. Starts as { 0 }.
+ * so a caller appends freely and checks `failed` once. Starts as {}.
  */
 #pragma once
 
@@ -18,13 +18,13 @@ struct text {
 void text_fini(struct text *text);
 void text_truncate(struct text *text, size_t size);
 
-/* Appends `size` bytes for the caller to fill. NULL when out of memory. */
+/* Appends `size` bytes for the caller to fill. Null when out of memory. */
 char *text_extend(struct text *text, size_t size);
 void text_add_bytes(struct text *text, struct bytes bytes);
 /* Appends it with a NUL, to a list of words. */
 void text_add_word(struct text *text, struct bytes word);
 void text_add_number(struct text *text, uint64_t number);
-void text_format(struct text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]] void text_format(struct text *text, const char *format, ...);
 
 /* Appends `bytes` with every `from` changed to `to`. */
 void text_add_replacing(struct text *text, struct bytes bytes, const char *from, const char *to);
@@ -34,7 +34,7 @@ void text_add_json(struct text *text, struct bytes string);
 
 /* Appends a quoted JSON string in Base64. */
 void text_add_base64(struct text *text, struct bytes bytes);
-/* NULL if the text is not Base64, or there is no memory. */
+/* Null if the text is not Base64, or there is no memory. */
 struct blob *base64_decode(struct bytes text);
 
 /* Appends text for a terminal or a log: control characters, except those in `keep`, become \xNN. */

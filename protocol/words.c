@@ -2,14 +2,12 @@
 
 #include <stdlib.h>
 
-enum {
-	LONGEST = 255, /* a file's name */
-	SLOT_BITS = 18,
-	SLOTS = 1 << SLOT_BITS,
-	/* A slot's low bits. The rest are of the hash, whose collisions err to "may". */
-	IS_USED = 1,
-	IS_WHOLE = 2,
-};
+constexpr int LONGEST = 255; /* a file's name */
+constexpr int SLOT_BITS = 18;
+constexpr int SLOTS = 1 << SLOT_BITS;
+/* A slot's low bits. The rest are of the hash, whose collisions err to "may". */
+constexpr int IS_USED = 1;
+constexpr int IS_WHOLE = 2;
 
 struct bytes word_at(struct bytes text)
 {
@@ -28,7 +26,7 @@ const char *word_find(struct bytes text, const char *at, struct bytes word)
 		if ((at == text.data || !is_word_character(at[-1])) &&
 		    (at + word.size == end || !is_word_character(at[word.size])))
 			return at;
-	return NULL;
+	return nullptr;
 }
 
 bool word_next(struct bytes *rest, struct bytes *word)
@@ -123,7 +121,7 @@ bool words_paste(const struct words *words, const struct pieces *more, struct by
 bool words_spell(const struct words *words, struct bytes text)
 {
 	for (struct bytes word; word_next(&text, &word);)
-		if (!spell_word(words, word, NULL, true))
+		if (!spell_word(words, word, nullptr, true))
 			return words->failed;
 	return true;
 }
@@ -131,5 +129,5 @@ bool words_spell(const struct words *words, struct bytes text)
 void words_fini(struct words *words)
 {
 	free(words->starts);
-	*words = (struct words){ 0 };
+	*words = (struct words){};
 }

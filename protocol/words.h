@@ -3,7 +3,7 @@
 
 #include "protocol/text.h"
 
-/* Starts as { 0 }. */
+/* Starts as {}. */
 struct words {
 	uint32_t *starts; /* a hash table of every start of a word */
 	size_t count;
@@ -21,7 +21,7 @@ struct bytes word_at(struct bytes text);
 /* Cuts `rest` off after its next word. False when there is none. */
 bool word_next(struct bytes *rest, struct bytes *word);
 
-/* The first place in `text`, from `at` on, where `word` stands by itself; or NULL. */
+/* The first place in `text`, from `at` on, where `word` stands by itself; or null. */
 const char *word_find(struct bytes text, const char *at, struct bytes word);
 
 void words_add(struct words *words, struct bytes word);
@@ -30,18 +30,16 @@ void words_add(struct words *words, struct bytes word);
 bool words_spell(const struct words *words, struct bytes text);
 
 /* A few more words, as far as they are parts of one name of at most LONGEST_IN_PIECES. */
-enum {
-	LONGEST_IN_PIECES = 64
-};
+constexpr int LONGEST_IN_PIECES = 64;
 
-/* Starts as { 0 }. */
+/* Starts as {}. */
 struct pieces {
 	uint64_t ends[LONGEST_IN_PIECES]; /* by start, a bit for each last place */
 };
 
 void pieces_add(struct pieces *pieces, struct bytes name, struct bytes word);
 
-/* As words_spell(), but of two parts or more. `more` may be NULL. */
+/* As words_spell(), but of two parts or more. `more` may be null. */
 bool words_paste(const struct words *words, const struct pieces *more, struct bytes name);
 
 void words_fini(struct words *words);

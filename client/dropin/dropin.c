@@ -8,12 +8,10 @@
 #include "protocol/places.h"
 
 /* Silence is counted in ticks, so that time in which this process was stopped does not count. */
-enum {
-	TICK_US = 50000,
-	PING_TICKS = 20,
-	SILENT_TICKS = 100,
-	COUNT_US = 100000
-};
+constexpr int TICK_US = 50000;
+constexpr int PING_TICKS = 20;
+constexpr int SILENT_TICKS = 100;
+constexpr int COUNT_US = 100000;
 
 struct awaited {
 	uint64_t id; /* 0 once it has ended */
@@ -47,8 +45,8 @@ struct jitd_result *dropin_call(struct session *session, const struct call_spec 
 				bool (*gives_up)(void *context), void *context,
 				struct obstacle *obstacle)
 {
-	struct awaited call = { 0 };
-	struct awaited ping = { 0 };
+	struct awaited call = {};
+	struct awaited ping = {};
 	uint64_t tick_at = clock_us() + TICK_US;
 	struct error why;
 
@@ -86,12 +84,12 @@ struct jitd_result *dropin_call(struct session *session, const struct call_spec 
 	error_set(&obstacle->error, status, "%s", jitd_result_message(call.result));
 	obstacle->reason = reason_of(&obstacle->error);
 	jitd_result_free(call.result);
-	return NULL;
+	return nullptr;
 }
 
 void dropin_warn(const char *subject, const struct obstacle *obstacle)
 {
-	struct text line = { 0 };
+	struct text line = {};
 
 	text_format(&line, "jitd: %s runs uncached: ", subject);
 	text_add_printable(&line, bytes_of(obstacle->error.message), "");
@@ -103,7 +101,7 @@ void dropin_warn(const char *subject, const struct obstacle *obstacle)
 void dropin_count(struct session *session, const struct obstacle *obstacle)
 {
 	const bool may_start = session->may_start;
-	struct text members = { 0 };
+	struct text members = {};
 
 	if (environment("JITD_DEBUG"))
 		dropin_warn("a call", obstacle);

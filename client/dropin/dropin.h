@@ -17,7 +17,7 @@ struct obstacle {
 bool dropin_is_strict(void);
 /*
  * A blocking call that gives up on a daemon that no longer answers at all, and once `gives_up`,
- * which may be NULL, says so. Returns a result that is JITD_OK or JITD_FAILED, or NULL with the
+ * which may be null, says so. Returns a result that is JITD_OK or JITD_FAILED, or null with the
  * obstacle.
  */
 struct jitd_result *dropin_call(struct session *session, const struct call_spec *spec,

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <limits.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,7 +14,7 @@ static inline bool is_program(const char *path)
 	return stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, X_OK) == 0;
 }
 
-/* Tries each place of `name` on `path`, which may be NULL, until `take` is true. That one is in
+/* Tries each place of `name` on `path`, which may be null, until `take` is true. That one is in
  * `out`. */
 static inline bool which(const char *name, const char *path, bool (*take)(const char *candidate),
 			 char out[PATH_MAX])
@@ -26,7 +25,7 @@ static inline bool which(const char *name, const char *path, bool (*take)(const 
 			      : path            ? path
 						: "/bin:/usr/bin",
 			*end;
-	     at; at = *end ? end + 1 : NULL) {
+	     at; at = *end ? end + 1 : nullptr) {
 		end = strchrnul(at, ':');
 
 		const size_t length = (size_t)(end - at);

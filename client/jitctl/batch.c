@@ -10,12 +10,10 @@
 #include "client/lib/record.h"
 #include "protocol/io.h"
 
-enum {
-	MOST_OPEN = 512,
-	MOST_BYTES = 64 << 20,
-	SENT_AT_ONCE = 16,
-	MOST_TOOLS = 64
-};
+constexpr int MOST_OPEN = 512;
+constexpr int MOST_BYTES = 64 << 20;
+constexpr int SENT_AT_ONCE = 16;
+constexpr int MOST_TOOLS = 64;
 
 struct batch {
 	const char *path, *arch;
@@ -80,19 +78,20 @@ static void submit(struct item *item, const char *method, jitd_callback *callbac
 {
 	const struct batch_line *line = &item->line;
 	const bool compiles = callback == take_result;
-	struct text members = { 0 };
+	struct text members = {};
 
 	if (line->libraries.size)
 		text_format(&members, "\"libraries\":%.*s%s", BYTES_ARGS(line->libraries),
 			    compiles ? ",\"background\":true" : "");
 
-	const struct call_spec spec = { method, compiles ? &line->request : NULL, .no_output = true,
+	const struct call_spec spec = { method, compiles ? &line->request : nullptr,
+					.no_output = true,
 					.members =
 						members.size ? members.data : "\"background\":true",
 					.working_folder = line->folder };
 
 	if (members.failed || !session_submit(item->batch->session, &spec, callback, item))
-		take_result(NULL, item);
+		take_result(nullptr, item);
 	text_fini(&members);
 }
 
@@ -135,7 +134,7 @@ static void await_tools(struct batch *batch, size_t most)
 		session_finish(batch->session, 0);
 		waitpid(batch->tools[0].pid, &status, 0);
 		status = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-		count(batch, batch->tools[0].number, NULL,
+		count(batch, batch->tools[0].number, nullptr,
 		      status == TOOL_COMPILED || status == TOOL_WAS_SERVED ? JITD_OK : JITD_FAILED,
 		      status == TOOL_WAS_SERVED, "the tool failed");
 		memmove(batch->tools, batch->tools + 1,
@@ -150,7 +149,7 @@ static void start_tool(struct batch *batch, const struct item *item)
 	const pid_t pid = batch_tool_start(&item->line, batch->session->socket);
 
 	if (pid < 0) {
-		count(batch, item->number, NULL, JITD_LIMIT, false, strerror(errno));
+		count(batch, item->number, nullptr, JITD_LIMIT, false, strerror(errno));
 		return;
 	}
 	batch->tools[batch->tool_count].pid = pid;
@@ -164,7 +163,7 @@ static void start(struct batch *batch, uint64_t number, struct bytes json, const
 
 	batch->requests++;
 	if (!item) {
-		count(batch, number, NULL, JITD_NO_MEMORY, false, "out of memory");
+		count(batch, number, nullptr, JITD_NO_MEMORY, false, "out of memory");
 		return;
 	}
 	*item = (struct item){ batch, number };
@@ -178,7 +177,7 @@ static void start(struct batch *batch, uint64_t number, struct bytes json, const
 		if (is_good)
 			start_tool(batch, item);
 		else
-			count(batch, number, NULL, err.status, false, err.message);
+			count(batch, number, nullptr, err.status, false, err.message);
 		free_item(item);
 	}
 	if (batch->requests % SENT_AT_ONCE == 0) {
@@ -195,7 +194,7 @@ static void start_for_each_target(struct batch *batch, uint64_t number, struct b
 	char arch[32];
 
 	if (!batch->arch)
-		start(batch, number, json, NULL);
+		start(batch, number, json, nullptr);
 	for (struct bytes each; bytes_split(&rest, ',', &each);) {
 		snprintf(arch, sizeof(arch), "%.*s", BYTES_ARGS(each));
 		start(batch, number, json, arch);
@@ -204,8 +203,8 @@ static void start_for_each_target(struct batch *batch, uint64_t number, struct b
 
 static int read_lines(struct batch *batch, FILE *file, struct error *err)
 {
-	struct stat info = { 0 };
-	char *line = NULL;
+	struct stat info = {};
+	char *line = nullptr;
 	size_t room = 0;
 	ssize_t size;
 
@@ -250,7 +249,7 @@ static int run(const struct arguments *arguments, struct session *session, struc
 	/* A replay that was recorded into its own file would never end. */
 	unsetenv(RECORD_VARIABLE);
 	free(session->record);
-	session->record = NULL;
+	session->record = nullptr;
 
 	FILE *file = open_input(batch.path, err);
 

@@ -10,7 +10,7 @@ struct batch_line {
 	struct obstack memory; /* holds all that the rest points to, */
 	struct text large;     /* but for the first large string */
 	struct jitd_request request;
-	const char *folder;     /* the working folder; may be NULL */
+	const char *folder;     /* the working folder; may be null */
 	struct bytes libraries; /* JSON: a call of the program's own NVRTC */
 	const char *tool, *output, *depfile;
 	const char **argv;
@@ -23,8 +23,6 @@ int batch_line_read(struct batch_line *line, struct bytes json, const char *arch
 void batch_line_fini(struct batch_line *line);
 
 /* batch_tool.c: starts a process whose exit status is one of these, or any other for a failure. */
-enum {
-	TOOL_COMPILED = 0,
-	TOOL_WAS_SERVED = 100
-};
+constexpr int TOOL_COMPILED = 0;
+constexpr int TOOL_WAS_SERVED = 100;
 pid_t batch_tool_start(const struct batch_line *line, const char *socket);

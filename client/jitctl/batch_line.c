@@ -34,7 +34,7 @@ static int read_bytes(struct reading *reading, struct bytes name, struct bytes j
 		out->data = keep(reading, *out);
 	} else {
 		reading->line->large = reading->scratch;
-		reading->scratch = (struct text){ 0 };
+		reading->scratch = (struct text){};
 	}
 	return 0;
 }
@@ -42,7 +42,7 @@ static int read_bytes(struct reading *reading, struct bytes name, struct bytes j
 static int read_string(struct reading *reading, struct bytes name, struct bytes json,
 		       const char **out)
 {
-	struct bytes bytes = { 0 };
+	struct bytes bytes = {};
 	const int result = read_bytes(reading, name, json, &bytes);
 
 	*out = bytes.data;
@@ -55,7 +55,7 @@ static int read_word(struct reading *reading, struct bytes name, struct bytes js
 	return name_parse(names, span_unquote(json), keep(reading, name), reading->err);
 }
 
-/* Room for the items of an array or the members of an object, and two more. NULL for another type.
+/* Room for the items of an array or the members of an object, and two more. Null for another type.
  */
 static void *make_room(struct reading *reading, struct bytes name, struct bytes json, char opener,
 		       size_t size)
@@ -70,7 +70,7 @@ static void *make_room(struct reading *reading, struct bytes name, struct bytes 
 			      count * size);
 	error_set(reading->err, JITD_INVALID, "%.*s must be an %s", BYTES_ARGS(name),
 		  opener == '[' ? "array" : "object");
-	return NULL;
+	return nullptr;
 }
 
 static int read_strings(struct reading *reading, struct bytes name, struct bytes json,
@@ -79,7 +79,7 @@ static int read_strings(struct reading *reading, struct bytes name, struct bytes
 	struct span_walk walk = span_walk(json, '[');
 	const char **next = *out = make_room(reading, name, json, '[', sizeof(char *));
 
-	for (struct bytes item; next && span_next(&walk, NULL, &item);)
+	for (struct bytes item; next && span_next(&walk, nullptr, &item);)
 		if (read_string(reading, bytes_of("each item"), item, next++) < 0)
 			return -1;
 	return next ? 0 : -1;
@@ -126,12 +126,12 @@ static int read_headers(struct reading *reading, struct bytes name, struct bytes
 
 static int read_file(struct reading *reading, const char *file, struct bytes *out)
 {
-	const char *folder = *file == '/' ? NULL : reading->line->folder;
+	const char *folder = *file == '/' ? nullptr : reading->line->folder;
 	struct path path;
 	struct blob *blob =
 		path_format(&path, "%s%s%s", folder ? folder : "", folder ? "/" : "", file)
 			? io_read_file(path.text, (size_t)1 << 30)
-			: NULL;
+			: nullptr;
 
 	if (!blob)
 		return FAIL(reading->err, JITD_INVALID, "cannot read %s: %s", path.text,
@@ -206,7 +206,7 @@ enum member {
 static const char *const member_names[] = {
 	"file",  "source",  "base64",           "name",     "language", "emit",   "options",
 	"flags", "headers", "name_expressions", "no_files", "cwd",      "inputs", "libraries",
-	"tool",  "argv",    "output",           "depfile",  NULL
+	"tool",  "argv",    "output",           "depfile",  nullptr
 };
 
 static int read_member(struct reading *reading, enum member member, struct bytes value,
@@ -262,9 +262,9 @@ static int read_request(struct reading *reading, struct bytes json, struct jitd_
 			struct bytes *inputs)
 {
 	struct span_walk walk = span_walk(json, '{');
-	struct bytes values[COUNT(member_names)] = { 0 };
+	struct bytes values[COUNT(member_names)] = {};
 	struct bytes source = bytes_of("");
-	const char *file = NULL;
+	const char *file = nullptr;
 
 	*request = (struct jitd_request)JITD_REQUEST_INIT;
 	for (struct bytes name, value; span_next(&walk, &name, &value);) {
@@ -304,8 +304,8 @@ static int read_inputs(struct reading *reading, struct bytes json, struct jitd_r
 	struct span_walk walk = span_walk(json, '[');
 
 	link->inputs = inputs;
-	for (struct bytes item; inputs && span_next(&walk, NULL, &item);)
-		if (read_request(reading, item, &inputs[link->input_count++], NULL) < 0)
+	for (struct bytes item; inputs && span_next(&walk, nullptr, &item);)
+		if (read_request(reading, item, &inputs[link->input_count++], nullptr) < 0)
 			return -1;
 	return inputs ? 0 : -1;
 }
@@ -313,9 +313,9 @@ static int read_inputs(struct reading *reading, struct bytes json, struct jitd_r
 int batch_line_read(struct batch_line *line, struct bytes json, const char *arch, struct error *err)
 {
 	struct reading reading = { line, arch, err };
-	struct bytes inputs = { 0 };
+	struct bytes inputs = {};
 
-	*line = (struct batch_line){ 0 };
+	*line = (struct batch_line){};
 	obstack_begin(&line->memory, (int)(json.size < LARGE_SOURCE ? json.size + 512 : 512));
 
 	int result = read_request(&reading, json, &line->request, &inputs);
@@ -335,6 +335,6 @@ int batch_line_read(struct batch_line *line, struct bytes json, const char *arch
 
 void batch_line_fini(struct batch_line *line)
 {
-	obstack_free(&line->memory, NULL);
+	obstack_free(&line->memory, nullptr);
 	text_fini(&line->large);
 }

@@ -59,7 +59,7 @@ pid_t batch_tool_start(const struct batch_line *line, const char *socket)
 	int status = 0;
 	pid_t pid;
 
-	fflush(NULL);
+	fflush(nullptr);
 	if ((pid = fork()) != 0)
 		return pid;
 	closefrom(STDERR_FILENO + 1);

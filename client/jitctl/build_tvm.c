@@ -7,7 +7,7 @@
 
 static void print_variables(struct bytes variables, bool json)
 {
-	struct text out = { 0 };
+	struct text out = {};
 
 	for (struct bytes word; bytes_split(&variables, '\0', &word);) {
 		const bool is_plain = !word.data[strspn(
@@ -72,7 +72,7 @@ static void report(const struct arguments *arguments, const struct cmake_build *
 {
 	const char *cache =
 		cache_names[build->has_run ? JITD_CACHE_MISS : jitd_result_cache(build->result)];
-	struct text unread = { 0 };
+	struct text unread = {};
 
 	for (struct bytes rest = build->unread, name; bytes_split(&rest, '\n', &name);) {
 		text_add_comma(&unread);

@@ -4,7 +4,7 @@
 int write_c_array(const struct arguments *arguments, struct bytes output, struct error *err)
 {
 	const char *name = arguments->c_array;
-	struct text code = { 0 };
+	struct text code = {};
 
 	text_format(
 		&code,

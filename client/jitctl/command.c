@@ -19,13 +19,13 @@ struct jitd_result *ask_daemon(struct session *session, const struct call_spec *
 		return result;
 	error_set(err, status, "%s", jitd_result_message(result));
 	jitd_result_free(result);
-	return NULL;
+	return nullptr;
 }
 
 int show_method(const struct arguments *arguments, struct session *session, const char *method,
 		void (*print)(const json_t *result), struct error *err)
 {
-	struct jitd_result *result = ask_method(session, method, NULL, err);
+	struct jitd_result *result = ask_method(session, method, nullptr, err);
 
 	if (!result)
 		return -1;
@@ -42,13 +42,13 @@ struct jitd_result *ask_method(struct session *session, const char *method, cons
 {
 	return ask_daemon(
 		session,
-		&(struct call_spec){ method, .members = members && *members ? members : NULL },
+		&(struct call_spec){ method, .members = members && *members ? members : nullptr },
 		err);
 }
 
 const char *argument(const struct arguments *arguments, const char *name)
 {
-	const char *value = NULL;
+	const char *value = nullptr;
 
 	for (const struct given *at = arguments->given; at->name; at++)
 		if (strcmp(at->name, name) == 0)
@@ -94,7 +94,7 @@ FILE *open_input(const char *path, struct error *err)
 	if (!file) {
 		exit_status_override = EX_NOINPUT;
 		error_set(err, JITD_INVALID, "cannot read %s: %s", path, strerror(errno));
-		return NULL;
+		return nullptr;
 	}
 	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
 	return file;

@@ -13,25 +13,25 @@ struct given {
 	const char *name, *value;
 };
 
-/* The command line, parsed. What was not given is NULL. */
+/* The command line, parsed. What was not given is null. */
 struct arguments {
 	const char *socket;
 	bool json;
 	const char *operand; /* the first */
 	const char **operands;
 	size_t operand_count;
-	char **words; /* of a command line, ending with NULL */
+	char **words; /* of a command line, ending with null */
 	const char *output, *emit, *load, *options, *language, *depfile, *c_array;
-	const char **expressions; /* ending with NULL */
-	const char **flags;       /* for the compiler, ending with NULL */
-	struct given *given;      /* ending with a NULL name */
+	const char **expressions; /* ending with null */
+	const char **flags;       /* for the compiler, ending with null */
+	struct given *given;      /* ending with a null name */
 };
 
 struct command {
 	const char *name;
 	const char *synopsis;
 	const char *summary;
-	const char *details; /* for --help; may be NULL */
+	const char *details; /* for --help; may be null */
 	enum {
 		NO_OPERAND,
 		OPTIONAL_OPERAND,
@@ -43,7 +43,7 @@ struct command {
 	bool takes_kernel_options;
 	/* Returns an exit status, or -1 with an error to print. */
 	int (*run)(const struct arguments *arguments, struct session *session, struct error *err);
-	const char *own_options; /* long names, with a space before and after each; may be NULL */
+	const char *own_options; /* long names, with a space before and after each; may be null */
 	bool takes_tvm_settings; /* as flags, and with -D */
 };
 
@@ -57,11 +57,11 @@ extern const struct command list_command, show_command, remove_command, gc_comma
 	export_command, import_command;
 
 /* main.c */
-extern const struct command *const commands[]; /* ending with NULL */
+extern const struct command *const commands[]; /* ending with null */
 extern const struct option long_options[];
 bool command_takes(const struct command *command, const struct option *option);
 
-/* The last value of an option, "" for one that has none, or NULL. */
+/* The last value of an option, "" for one that has none, or null. */
 const char *argument(const struct arguments *arguments, const char *name);
 /* Appends a member for a size or a duration, in units of `scale`, if the option was given. */
 int argument_quantity(const struct arguments *arguments, const char *name,
@@ -71,7 +71,7 @@ int argument_quantity(const struct arguments *arguments, const char *name,
 extern const char kernel_options_help[];
 extern const char *const env_format_names[];
 
-/* As the name ends, or else by what the source holds. The name may be NULL. */
+/* As the name ends, or else by what the source holds. The name may be null. */
 enum jitd_language language_of(const char *name, struct bytes source);
 
 /* Reads the operand, if there is one, and makes the request. The caller frees `*source`. */
@@ -83,7 +83,7 @@ int kernel_request(const struct arguments *arguments, struct jitd_request *reque
 int build_and_report(const struct arguments *arguments, const struct jitd_request *request,
 		     struct session *session, struct error *err);
 
-/* Calls the daemon. NULL for an error, but not for a kernel that failed. */
+/* Calls the daemon. Null for an error, but not for a kernel that failed. */
 struct jitd_result *ask_daemon(struct session *session, const struct call_spec *spec,
 			       struct error *err);
 

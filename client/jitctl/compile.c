@@ -63,7 +63,7 @@ int build_and_report(const struct arguments *arguments, const struct jitd_reques
 		     struct session *session, struct error *err)
 {
 	const struct call_spec spec = { "compile", request, .no_output = !arguments->output,
-					.dependencies = arguments->depfile != NULL };
+					.dependencies = arguments->depfile != nullptr };
 
 	if (arguments->json && arguments->output && strcmp(arguments->output, "-") == 0)
 		return FAIL(err, JITD_INVALID, "--json and -o - both need standard output");

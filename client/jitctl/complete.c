@@ -18,7 +18,7 @@ static void offer_all(const char *typed, const char *const *words)
 		offer(typed, "", *words, "");
 }
 
-/* `suffix` NULL: as the compiler's flags. */
+/* `suffix` null: as the compiler's flags. */
 static void offer_options(const char *typed, const char *suffix)
 {
 	for (const struct option_family *const *family = option_families; *family; family++)
@@ -51,7 +51,7 @@ static bool offer_values(const char *typed, const char *option)
 
 static int run(const struct arguments *arguments, struct session *session, struct error *err)
 {
-	const struct command *command = NULL;
+	const struct command *command = nullptr;
 	bool is_past_dashes = false;
 	char **last = arguments->words;
 
@@ -59,7 +59,7 @@ static int run(const struct arguments *arguments, struct session *session, struc
 	for (; last[1]; last++) {
 		is_past_dashes |= strcmp(*last, "--") == 0;
 		for (size_t i = 0; !command && commands[i]; i++)
-			command = strcmp(*last, commands[i]->name) == 0 ? commands[i] : NULL;
+			command = strcmp(*last, commands[i]->name) == 0 ? commands[i] : nullptr;
 	}
 	if (last > arguments->words && offer_values(*last, last[-1]))
 		return 0;
@@ -67,7 +67,7 @@ static int run(const struct arguments *arguments, struct session *session, struc
 		offer(*last, "", commands[i]->name, "");
 	for (size_t i = 0; command == &build_tvm_command && **last == '-' && i < tvm_family.count;
 	     i++) {
-		struct text flag = { 0 };
+		struct text flag = {};
 
 		text_add_replacing(&flag, bytes_of(tvm_family.options[i].name), "_", "-");
 		offer(*last, "--", text_string(&flag), "");
@@ -78,7 +78,7 @@ static int run(const struct arguments *arguments, struct session *session, struc
 	else if (command == &env_command && **last != '-')
 		offer_all(*last, env_format_names);
 	else if (command && is_past_dashes && command->takes_kernel_options)
-		offer_options(*last, NULL);
+		offer_options(*last, nullptr);
 	else if (**last == '-' && !is_past_dashes)
 		for (const struct option *option = long_options; option->name; option++)
 			if (command_takes(command ? command : &status_command, option))
@@ -90,7 +90,7 @@ const struct command complete_command = {
 	"complete",
 	"WORD...",
 	"List how the last of these arguments may go on, for a shell's completion",
-	NULL,
+	nullptr,
 	TOOL_ARGUMENTS,
 	false,
 	run,

@@ -24,6 +24,6 @@ static int run(const struct arguments *arguments, struct session *session, struc
 
 const struct command config_command = {
 	"config", "",         "Show each of the daemon's settings, and where it came from",
-	NULL,     NO_OPERAND, false,
+	nullptr,  NO_OPERAND, false,
 	run,
 };

@@ -11,7 +11,7 @@ static void add_path(struct text *out, const char *path)
 
 int write_depfile(const struct arguments *arguments, const json_t *dependencies, struct error *err)
 {
-	struct text rule = { 0 };
+	struct text rule = {};
 	const json_t *path;
 	size_t i;
 

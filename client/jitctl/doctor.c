@@ -23,9 +23,9 @@ struct doctor {
 };
 
 /* `fix` is shown unless all is fine. */
-static void __attribute__((format(printf, 5, 6)))
-report(struct doctor *doctor, const char *check, enum verdict verdict, const char *fix,
-       const char *format, ...)
+[[gnu::format(printf, 5, 6)]] static void report(struct doctor *doctor, const char *check,
+						 enum verdict verdict, const char *fix,
+						 const char *format, ...)
 {
 	static const char *const names[] = { "ok", "note", "fault" };
 	static const enum colour colours[] = { GREEN, YELLOW, RED };
@@ -103,7 +103,7 @@ static void check_driver(struct doctor *doctor, const json_t *status)
 		       "no GPU: %s", json_text(gpus, "reason"));
 	else
 		report(doctor, "driver",
-		       strtol(json_text(gpus, "cuda"), NULL, 10) < strtol(compiler, NULL, 10)
+		       strtol(json_text(gpus, "cuda"), nullptr, 10) < strtol(compiler, nullptr, 10)
 			       ? FAULT
 			       : FINE,
 		       "Upgrade NVIDIA's driver to one for the toolkit's major release.",
@@ -114,8 +114,8 @@ static void check_driver(struct doctor *doctor, const json_t *status)
 static void check_disk(struct doctor *doctor, const json_t *status)
 {
 	struct jitd_result *result =
-		ask_method(doctor->session, "stats", NULL, &(struct error){ 0 });
-	const json_t *stats = result ? result_tree(result) : NULL;
+		ask_method(doctor->session, "stats", nullptr, &(struct error){});
+	const json_t *stats = result ? result_tree(result) : nullptr;
 	const long long used = json_int(stats, "disk_bytes");
 	const long long most = json_int(json_object_get(status, "settings"), "cache.max_size");
 	struct statvfs disk;
@@ -168,7 +168,7 @@ static void check_daemon(struct doctor *doctor, const json_t *status)
 static int run(const struct arguments *arguments, struct session *session, struct error *err)
 {
 	struct doctor doctor = { session, arguments->json };
-	struct jitd_result *status = ask_method(session, "status", NULL, err);
+	struct jitd_result *status = ask_method(session, "status", nullptr, err);
 	struct path library;
 	const bool has_dropins = place_program("libjitd-preload.so", BIN_TO_LIB, &library);
 

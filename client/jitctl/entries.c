@@ -9,7 +9,7 @@ bool has_filter(const struct arguments *arguments)
 	bool has = argument(arguments, "user") || argument(arguments, "since");
 
 	for (size_t i = 0; i < COUNT(patterns); i++)
-		has |= argument(arguments, patterns[i]) != NULL;
+		has |= argument(arguments, patterns[i]) != nullptr;
 	return has;
 }
 
@@ -17,7 +17,7 @@ static int write_filters(const struct arguments *arguments, const struct walk *w
 			 struct text *out, struct error *err)
 {
 	const char *user = argument(arguments, "user");
-	const struct passwd *account = user ? getpwnam(user) : NULL;
+	const struct passwd *account = user ? getpwnam(user) : nullptr;
 	uint64_t id = account ? account->pw_uid : 0;
 
 	if (user && !account && !span_number(bytes_of(user), &id))
@@ -35,7 +35,7 @@ static int write_filters(const struct arguments *arguments, const struct walk *w
 
 uint64_t count_entries(struct session *session)
 {
-	struct jitd_result *stats = ask_method(session, "stats", NULL, &(struct error){ 0 });
+	struct jitd_result *stats = ask_method(session, "stats", nullptr, &(struct error){});
 	const long long count = stats ? json_int(result_tree(stats), "disk_entries") : 0;
 
 	jitd_result_free(stats);
@@ -47,7 +47,7 @@ static int visit_page(struct walk *walk, struct bytes rows, struct bytes content
 {
 	struct span_walk each = span_walk(rows, '[');
 
-	for (struct bytes row; span_next(&each, NULL, &row); walk->count++) {
+	for (struct bytes row; span_next(&each, nullptr, &row); walk->count++) {
 		uint64_t size = 0;
 
 		if (walk->with_contents &&
@@ -64,7 +64,7 @@ static int visit_page(struct walk *walk, struct bytes rows, struct bytes content
 int walk_entries(const struct arguments *arguments, struct session *session, struct walk *walk,
 		 struct error *err)
 {
-	struct text members = { 0 };
+	struct text members = {};
 	int status = write_filters(arguments, walk, &members, err);
 	const size_t filters_size = members.size;
 	const uint64_t total =

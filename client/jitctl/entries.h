@@ -13,8 +13,8 @@
 
 struct walk {
 	bool with_contents;
-	const char *key;      /* how the keys start; may be NULL */
-	const char *activity; /* for the progress line; may be NULL */
+	const char *key;      /* how the keys start; may be null */
+	const char *activity; /* for the progress line; may be null */
 	/* `row` is JSON. `packed` is empty without contents. */
 	int (*visit)(struct walk *walk, struct bytes row, struct bytes packed, struct error *err);
 	uint64_t count;

@@ -4,7 +4,7 @@
 
 static void print_value(const json_t *value)
 {
-	struct text text = { 0 };
+	struct text text = {};
 
 	if (json_is_string(value))
 		text_add(&text, json_string_length(value) ? json_string_value(value) : "given");
@@ -93,7 +93,7 @@ static int run(const struct arguments *arguments, struct session *session, struc
 	request.load = JITD_LOAD_NEVER;
 
 	struct jitd_result *result = ask_daemon(
-		session, &(struct call_spec){ "explain", source ? &request : NULL }, err);
+		session, &(struct call_spec){ "explain", source ? &request : nullptr }, err);
 
 	blob_unref(source);
 	if (!result)

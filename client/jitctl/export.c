@@ -8,8 +8,7 @@
 #include "protocol/bundle.h"
 #include "protocol/places.h"
 
-struct export
-{
+struct export {
 	struct walk walk;
 	struct bundle bundle;
 	const char *path;
@@ -43,7 +42,7 @@ static FILE *open_output(struct export *export)
 		return fopen(export->path, "we");
 	return path_format(&export->draft, "%s.%d.part", export->path, getpid())
 		       ? fopen(export->draft.text, "wxe")
-		       : NULL;
+		       : nullptr;
 }
 
 static int run(const struct arguments *arguments, struct session *session, struct error *err)

@@ -4,10 +4,8 @@
 #include "client/jitctl/command.h"
 #include "protocol/bundle.h"
 
-enum {
-	MOST_OPEN = 64,
-	LARGE_ENTRY = 256 << 10
-};
+constexpr int MOST_OPEN = 64;
+constexpr int LARGE_ENTRY = 256 << 10;
 
 struct import {
 	uint64_t imported;
@@ -40,9 +38,9 @@ static void take_reply(struct jitd_result *result, void *context)
 static int send_record(struct session *session, struct import *import,
 		       const struct bundle_record *record, uint64_t number)
 {
-	json_t *about = span_parse(record->about, NULL);
+	json_t *about = span_parse(record->about, nullptr);
 	struct sent *sent = malloc(sizeof(*sent));
-	struct text members = { 0 };
+	struct text members = {};
 
 	text_add_digest_member(&members, "key", &record->key);
 	text_add_key(&members, "about");
@@ -67,9 +65,9 @@ static int run(const struct arguments *arguments, struct session *session, struc
 {
 	const char *path = arguments->operand;
 	struct bundle bundle = { open_input(path, err) };
-	struct import import = { 0 };
+	struct import import = {};
 	struct bundle_record record;
-	struct stat info = { 0 };
+	struct stat info = {};
 	int status = 0;
 
 	if (!bundle.file)

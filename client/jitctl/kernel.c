@@ -62,7 +62,7 @@ static int choose(const char *given, const char *const *names, const char *subje
 
 static bool ends_in(const char *path, const char *extension)
 {
-	const char *dot = path ? strrchr(path_base(path), '.') : NULL;
+	const char *dot = path ? strrchr(path_base(path), '.') : nullptr;
 
 	return dot && strcasecmp(dot + 1, extension) == 0;
 }
@@ -107,7 +107,7 @@ int kernel_request(const struct arguments *arguments, struct jitd_request *reque
 	int language = choose(arguments->language, language_names, "--language", 0, err);
 	int load = choose(arguments->load, load_names, "--load", JITD_LOAD_AUTO, err);
 
-	*source = NULL;
+	*source = nullptr;
 	if (emit < 0 || load < 0 || language < 0)
 		return -1;
 	if (arguments->c_array && (!arguments->output || !is_c_name(arguments->c_array)))

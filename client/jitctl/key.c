@@ -6,7 +6,7 @@ static int read_options(const struct jitd_request *request, struct option_set *s
 			struct error *err)
 {
 	struct bytes options = bytes_of(request->options ? request->options : "");
-	struct text flags = { 0 };
+	struct text flags = {};
 	enum jitd_emit emit = request->emit;
 	bool ok = (options_are_flags(options) || options_add_string(set, options, err) == 0) &&
 		  request_flags(request, &flags, err) == 0 &&
@@ -38,7 +38,7 @@ static int settle_target(const struct jitd_request *request, struct session *ses
 
 static void print_key(const struct option_set *set, bool json)
 {
-	struct text out = { 0 };
+	struct text out = {};
 
 	text_add(&out, "{");
 	options_write_canonical(set, &out);
@@ -61,7 +61,7 @@ static bool are_settings(const struct arguments *arguments)
 		return arguments->language && strcmp(arguments->language, "tvm") == 0;
 
 	const bool are =
-		settings_read(arguments, &set, NULL, &(struct error){ 0 }) == 0 && set.count;
+		settings_read(arguments, &set, nullptr, &(struct error){}) == 0 && set.count;
 
 	options_fini(&set);
 	return are;
@@ -70,7 +70,7 @@ static bool are_settings(const struct arguments *arguments)
 static int print_settings(const struct arguments *arguments, struct error *err)
 {
 	struct option_set set;
-	const int result = settings_read(arguments, &set, NULL, err);
+	const int result = settings_read(arguments, &set, nullptr, err);
 
 	if (result == 0)
 		print_key(&set, arguments->json);

@@ -32,7 +32,7 @@ static int run(const struct arguments *arguments, struct session *session, struc
 	int status = inputs && sources ? read_inputs(arguments, inputs, sources, err)
 				       : FAIL_NO_MEMORY(err);
 
-	whole.operand = NULL;
+	whole.operand = nullptr;
 	if (status == 0 && arguments->expressions[0])
 		status = FAIL(err, JITD_INVALID, "link does not take --name-expression");
 	if (status == 0)

@@ -12,7 +12,7 @@ static int print_json(struct walk *walk, struct bytes row, struct bytes packed, 
 
 static int print_row(struct walk *walk, struct bytes row, struct bytes packed, struct error *err)
 {
-	json_t *entry = span_parse(row, NULL);
+	json_t *entry = span_parse(row, nullptr);
 	const json_t *about = json_object_get(entry, "about");
 
 	(void)packed, (void)err;
@@ -23,7 +23,7 @@ static int print_row(struct walk *walk, struct bytes row, struct bytes packed, s
 	print_cell(json_text(about, "stage"), 10);
 	print_cell(json_text(about, "arch"), 8);
 	printf(" %10s %8s  ", size_in_words(json_int(entry, "size")).text,
-	       time_in_words((time(NULL) - json_int(entry, "used_at")) * 1000).text);
+	       time_in_words((time(nullptr) - json_int(entry, "used_at")) * 1000).text);
 	print_cell(json_text(about, "name"), 0);
 	putchar('\n');
 	json_decref(entry);

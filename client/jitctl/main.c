@@ -10,15 +10,12 @@
 #include "protocol/places.h"
 
 const struct command *const commands[] = {
-	&compile_command, &link_command,      &load_command,
-	&key_command,     &explain_command,   &batch_command,
-	&sweep_command,   &run_command,       &env_command,
-	&nvcc_command,    &build_tvm_command, &options_command,
-	&status_command,  &stats_command,     &top_command,
-	&doctor_command,  &config_command,    &stop_command,
-	&list_command,    &show_command,      &remove_command,
-	&gc_command,      &verify_command,    &export_command,
-	&import_command,  &complete_command,  NULL,
+	&compile_command,   &link_command,    &load_command,   &key_command,    &explain_command,
+	&batch_command,     &sweep_command,   &run_command,    &env_command,    &nvcc_command,
+	&build_tvm_command, &options_command, &status_command, &stats_command,  &top_command,
+	&doctor_command,    &config_command,  &stop_command,   &list_command,   &show_command,
+	&remove_command,    &gc_command,      &verify_command, &export_command, &import_command,
+	&complete_command,  nullptr,
 };
 
 enum {
@@ -39,39 +36,39 @@ enum {
 };
 
 const struct option long_options[] = {
-	{ "socket", required_argument, NULL, SOCKET },
-	{ "json", no_argument, NULL, JSON },
-	{ "help", no_argument, NULL, 'h' },
-	{ "version", no_argument, NULL, VERSION },
-	{ "arch", required_argument, NULL, ARCH },
-	{ "emit", required_argument, NULL, EMIT },
-	{ "load", required_argument, NULL, LOAD },
-	{ "options", required_argument, NULL, OPTIONS },
-	{ "depfile", required_argument, NULL, DEPFILE },
-	{ "name-expression", required_argument, NULL, EXPRESSION },
-	{ "language", required_argument, NULL, 'x' },
-	{ "c-array", required_argument, NULL, C_ARRAY },
-	{ "lto", no_argument, NULL, LTO },
-	{ "fallback-ptx", no_argument, NULL, FALLBACK_PTX },
-	{ "output", required_argument, NULL, 'o' },
-	{ "name", required_argument, NULL, OWN },
-	{ "stage", required_argument, NULL, OWN },
-	{ "user", required_argument, NULL, OWN },
-	{ "since", required_argument, NULL, OWN },
-	{ "all", no_argument, NULL, OWN },
-	{ "max-size", required_argument, NULL, OWN },
-	{ "unused-for", required_argument, NULL, OWN },
-	{ "require-hit", no_argument, NULL, OWN },
-	{ "record", required_argument, NULL, OWN },
-	{ "vary", required_argument, NULL, OWN },
-	{ "kernel", required_argument, NULL, OWN },
-	{ "csv", no_argument, NULL, OWN },
-	{ "interval", required_argument, NULL, OWN },
-	{ "build-type", required_argument, NULL, OWN },
-	{ "target", required_argument, NULL, OWN },
-	{ "print-cmake", no_argument, NULL, OWN },
-	{ "once", no_argument, NULL, OWN },
-	{ 0 },
+	{ "socket", required_argument, nullptr, SOCKET },
+	{ "json", no_argument, nullptr, JSON },
+	{ "help", no_argument, nullptr, 'h' },
+	{ "version", no_argument, nullptr, VERSION },
+	{ "arch", required_argument, nullptr, ARCH },
+	{ "emit", required_argument, nullptr, EMIT },
+	{ "load", required_argument, nullptr, LOAD },
+	{ "options", required_argument, nullptr, OPTIONS },
+	{ "depfile", required_argument, nullptr, DEPFILE },
+	{ "name-expression", required_argument, nullptr, EXPRESSION },
+	{ "language", required_argument, nullptr, 'x' },
+	{ "c-array", required_argument, nullptr, C_ARRAY },
+	{ "lto", no_argument, nullptr, LTO },
+	{ "fallback-ptx", no_argument, nullptr, FALLBACK_PTX },
+	{ "output", required_argument, nullptr, 'o' },
+	{ "name", required_argument, nullptr, OWN },
+	{ "stage", required_argument, nullptr, OWN },
+	{ "user", required_argument, nullptr, OWN },
+	{ "since", required_argument, nullptr, OWN },
+	{ "all", no_argument, nullptr, OWN },
+	{ "max-size", required_argument, nullptr, OWN },
+	{ "unused-for", required_argument, nullptr, OWN },
+	{ "require-hit", no_argument, nullptr, OWN },
+	{ "record", required_argument, nullptr, OWN },
+	{ "vary", required_argument, nullptr, OWN },
+	{ "kernel", required_argument, nullptr, OWN },
+	{ "csv", no_argument, nullptr, OWN },
+	{ "interval", required_argument, nullptr, OWN },
+	{ "build-type", required_argument, nullptr, OWN },
+	{ "target", required_argument, nullptr, OWN },
+	{ "print-cmake", no_argument, nullptr, OWN },
+	{ "once", no_argument, nullptr, OWN },
+	{},
 };
 
 struct parse {
@@ -158,7 +155,7 @@ static const char **place_of(struct parse *parse, int option)
 	case 'x':
 		return &arguments->language;
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -177,7 +174,7 @@ static const struct option *find_option(int value, int index)
 	for (const struct option *option = long_options; index < 0 && option->name; option++)
 		if (option->val == value)
 			return option;
-	return index < 0 ? NULL : &long_options[index];
+	return index < 0 ? nullptr : &long_options[index];
 }
 
 static int check_options(const struct parse *parse, struct error *err)
@@ -210,7 +207,7 @@ static int take_option(struct parse *parse, int option, const char *word, const 
 	else if (option == ARCH)
 		add_flag(parse, strchr(value, ',') ? "--targets" : "-arch", value);
 	else if (option == LTO || option == FALLBACK_PTX)
-		add_flag(parse, option == LTO ? "--dlto" : "--fallback-ptx", NULL);
+		add_flag(parse, option == LTO ? "--dlto" : "--fallback-ptx", nullptr);
 	else if (option == 'I' || option == 'D' || option == 'U')
 		add_flag(parse, option == 'I' ? "-I" : option == 'D' ? "-D" : "-U", value);
 	else if (option == ':')
@@ -235,12 +232,12 @@ static bool take_setting(struct parse *parse, const char *word, const char *next
 		return false;
 
 	const bool is_known = options_find_flag(&set, (struct bytes){ word, strcspn(word, "=") },
-						&ref, NULL) == 0;
+						&ref, nullptr) == 0;
 	const bool has_next = next && !strchr(word, '=') && *next != '-';
 
 	if (!is_known && parse->command->takes_kernel_options)
 		return false;
-	add_flag(parse, word, has_next ? next : NULL);
+	add_flag(parse, word, has_next ? next : nullptr);
 	optind += has_next;
 	return true;
 }
@@ -281,7 +278,7 @@ static int parse_arguments(int argc, char **argv, struct parse *parse, struct er
 	}
 	for (; optind < argc && !takes_command_line(parse); optind++) {
 		parse->kernel_option = argv[optind];
-		add_flag(parse, argv[optind], NULL);
+		add_flag(parse, argv[optind], nullptr);
 	}
 	if (result < 0 || parse->help || parse->version)
 		return result;
@@ -337,8 +334,8 @@ int main(int argc, char **argv)
 	const char **words = calloc(4 * (size_t)argc + 2, sizeof(char *));
 	struct given *given = calloc((size_t)argc + 1, sizeof(*given));
 	struct parse parse = { .arguments = { .flags = words,
-					      .expressions = words ? words + 2 * argc + 1 : NULL,
-					      .operands = words ? words + 3 * argc + 2 : NULL,
+					      .expressions = words ? words + 2 * argc + 1 : nullptr,
+					      .operands = words ? words + 3 * argc + 2 : nullptr,
 					      .given = given } };
 	struct error err;
 

@@ -2,14 +2,12 @@
 #include "client/dropin/tool/tool.h"
 #include "client/jitctl/command.h"
 
-static int run(const struct arguments *arguments, struct session *session, struct error *err)
+static int run(const struct arguments *arguments, struct session *, struct error *)
 {
-	(void)session;
-	(void)err;
 	return tool_main(&nvcc_tool, arguments->words, arguments->socket);
 }
 
 const struct command nvcc_command = {
-	"nvcc", "[NVCC] ARGUMENT...", "Be nvcc, through the cache", NULL, TOOL_ARGUMENTS, false,
+	"nvcc", "[NVCC] ARGUMENT...", "Be nvcc, through the cache", nullptr, TOOL_ARGUMENTS, false,
 	run,
 };

@@ -34,7 +34,7 @@ static void write_json(const struct option_family *family, const struct option_i
 {
 	static const char *const uses[] = { "compiler", "daemon", "ignored", "refused" };
 	struct bytes aliases = bytes_of(option->aliases ? option->aliases : "");
-	struct text scratch = { 0 };
+	struct text scratch = {};
 
 	text_add_comma(out);
 	text_add(out, "{");
@@ -85,12 +85,11 @@ static size_t write_family(const struct option_family *family, const struct argu
 	return count;
 }
 
-static int run(const struct arguments *arguments, struct session *session, struct error *err)
+static int run(const struct arguments *arguments, struct session *, struct error *err)
 {
-	struct text out = { 0 };
+	struct text out = {};
 	size_t count = 0;
 
-	(void)session;
 	text_add(&out, arguments->json ? "{\"options\":[" : "");
 	for (const struct option_family *const *family = option_families; *family; family++)
 		count += write_family(*family, arguments, &out);
@@ -105,6 +104,6 @@ static int run(const struct arguments *arguments, struct session *session, struc
 
 const struct command options_command = {
 	"options", "[FAMILY|NAME]",  "List the options that a request may have",
-	NULL,      OPTIONAL_OPERAND, false,
+	nullptr,   OPTIONAL_OPERAND, false,
 	run,
 };

@@ -1,9 +1,7 @@
 /* jitctl remove */
 #include "client/jitctl/entries.h"
 
-enum {
-	KEYS_AT_ONCE = 400
-};
+constexpr int KEYS_AT_ONCE = 400;
 
 struct removal {
 	struct walk walk;
@@ -28,11 +26,10 @@ static int flush(struct removal *removal, struct error *err)
 	return status;
 }
 
-static int visit(struct walk *walk, struct bytes row, struct bytes packed, struct error *err)
+static int visit(struct walk *walk, struct bytes row, struct bytes, struct error *err)
 {
 	struct removal *removal = CONTAINER(walk, struct removal, walk);
 
-	(void)packed;
 	if (walk->key && walk->count)
 		return FAIL(err, JITD_INVALID,
 			    "more than one of your entries has a key that starts with '%s'",

@@ -10,10 +10,8 @@
 #include "config.h"
 #include "protocol/places.h"
 
-enum {
-	EXIT_CANNOT_RUN = 126,
-	EXIT_NOT_FOUND = 127
-};
+constexpr int EXIT_CANNOT_RUN = 126;
+constexpr int EXIT_NOT_FOUND = 127;
 
 /* Appends NAME=VALUE and a NUL, with `item` added to the list that the variable has now. */
 static void extend(struct text *out, const char *name, const char *item)
@@ -65,7 +63,7 @@ static int list_variables(const struct arguments *arguments, struct text *out, s
 static int run(const struct arguments *arguments, struct session *session, struct error *err)
 {
 	const struct tool *const tools[] = { &nvcc_tool, &ptxas_tool };
-	struct text variables = { 0 };
+	struct text variables = {};
 
 	if (list_variables(arguments, &variables, err) < 0) {
 		text_fini(&variables);
@@ -83,7 +81,7 @@ static int run(const struct arguments *arguments, struct session *session, struc
 	/* This process has no preloaded library to redirect these. */
 	for (size_t i = 0; i < COUNT(tools); i++)
 		if (strcmp(path_base(arguments->words[0]), tools[i]->name) == 0)
-			_exit(tool_main(tools[i], arguments->words, NULL));
+			_exit(tool_main(tools[i], arguments->words, nullptr));
 	execvp(arguments->words[0], arguments->words);
 	exit_status_override = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 	return FAIL(err, JITD_INVALID, "cannot run %s: %s", arguments->words[0], strerror(errno));
@@ -102,7 +100,7 @@ const struct command run_command = {
 };
 
 /* How each format starts a line, and the characters that it needs a backslash before. */
-const char *const env_format_names[] = { "shell", "systemd", "docker", NULL };
+const char *const env_format_names[] = { "shell", "systemd", "docker", nullptr };
 static const char *const formats[][2] = { { "export ", "\"\\$`" },
 					  { "Environment=", "\"\\" },
 					  { "ENV ", "\"\\$" } };
@@ -121,17 +119,15 @@ static void print_variable(int format, struct bytes name, struct bytes value)
 	puts("\"");
 }
 
-static int print_environment(const struct arguments *arguments, struct session *session,
-			     struct error *err)
+static int print_environment(const struct arguments *arguments, struct session *, struct error *err)
 {
 	const int format = name_parse(env_format_names,
 				      bytes_of(arguments->operand ? arguments->operand : "shell"),
 				      "the format", err);
-	struct text variables = { 0 };
-	struct text json = { 0 };
+	struct text variables = {};
+	struct text json = {};
 	const int result = format < 0 ? -1 : list_variables(arguments, &variables, err);
 
-	(void)session;
 	for (struct bytes rest = text_bytes(&variables), value, name;
 	     result == 0 && bytes_split(&rest, '\0', &value) && bytes_split(&value, '=', &name);) {
 		text_add_comma(&json);

@@ -6,14 +6,12 @@
 #include "protocol/places.h"
 #include "protocol/text.h"
 
-enum {
-	QUIET_US = 300000,
-	REDRAW_US = 100000
-};
+constexpr int QUIET_US = 300000;
+constexpr int REDRAW_US = 100000;
 
 static void print_safely(FILE *to, const char *text, const char *keep, int width)
 {
-	struct text safe = { 0 };
+	struct text safe = {};
 
 	text_add_printable(&safe, bytes_of(text), keep);
 	fprintf(to, "%-*s", width, text_string(&safe));

@@ -5,7 +5,7 @@
 
 static void print_line(const char *label, const json_t *value)
 {
-	struct text text = { 0 };
+	struct text text = {};
 
 	if (json_is_string(value))
 		text_add_bytes(&text, json_bytes(value));
@@ -36,7 +36,7 @@ static void print(const json_t *entry)
 	       size_in_words(json_int(entry, "size")).text);
 	printf("%-17s %s\n", "took", time_in_words(json_int(entry, "compile_ms")).text);
 	printf("%-17s %s ago\n", "used",
-	       time_in_words((time(NULL) - json_int(entry, "used_at")) * 1000).text);
+	       time_in_words((time(nullptr) - json_int(entry, "used_at")) * 1000).text);
 	json_array_foreach(json_object_get(entry, "files"), i, file)
 		print_line(i ? "" : "files", file);
 	if (json_int(entry, "absent_paths"))
@@ -48,7 +48,7 @@ static void print(const json_t *entry)
 
 static int run(const struct arguments *arguments, struct session *session, struct error *err)
 {
-	struct text members = { 0 };
+	struct text members = {};
 
 	text_add_string_member(&members, "key", arguments->operand);
 

@@ -30,7 +30,7 @@ const struct command stats_command = {
 	"stats",
 	"",
 	"Show the daemon's counters since it started, and the size of the cache",
-	NULL,
+	nullptr,
 	NO_OPERAND,
 	false,
 	run,

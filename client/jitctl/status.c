@@ -59,6 +59,6 @@ static int run(const struct arguments *arguments, struct session *session, struc
 }
 
 const struct command status_command = {
-	"status", "",  "Show the daemon, its compilers, its GPU and its jobs", NULL, NO_OPERAND,
+	"status", "",  "Show the daemon, its compilers, its GPU and its jobs", nullptr, NO_OPERAND,
 	false,    run,
 };

@@ -3,13 +3,10 @@
 
 #include "client/jitctl/command.h"
 
-enum {
-	PATIENCE_MS = 60000
-};
+constexpr int PATIENCE_MS = 60000;
 
-static void print(const json_t *result)
+static void print(const json_t *)
 {
-	(void)result;
 }
 
 static int run(const struct arguments *arguments, struct session *session, struct error *err)
@@ -25,5 +22,5 @@ static int run(const struct arguments *arguments, struct session *session, struc
 }
 
 const struct command stop_command = {
-	"stop", "", "Stop the daemon, and wait until it is gone", NULL, NO_OPERAND, false, run,
+	"stop", "", "Stop the daemon, and wait until it is gone", nullptr, NO_OPERAND, false, run,
 };

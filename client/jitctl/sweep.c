@@ -5,10 +5,8 @@
 
 #include "protocol/options/set.h"
 
-enum {
-	MOST_VARIANTS = 10000,
-	MOST_OPEN = 256
-};
+constexpr int MOST_VARIANTS = 10000;
+constexpr int MOST_OPEN = 256;
 
 struct trial {
 	struct variant *variant;
@@ -57,7 +55,7 @@ static int read_axes(const struct arguments *arguments, struct sweep *sweep, str
 static struct digest digest_code(struct bytes cubin)
 {
 	struct hasher hasher;
-	Elf64_Ehdr header = { 0 };
+	Elf64_Ehdr header = {};
 	Elf64_Shdr section;
 
 	hasher_init(&hasher);
@@ -161,7 +159,7 @@ static int add_flag(const struct jitd_request *request, struct bytes name, struc
 static int submit(const struct sweep *sweep, size_t index, struct jitd_request request,
 		  struct session *session, struct trial *trial)
 {
-	struct text flags = { 0 };
+	struct text flags = {};
 	size_t count = 0;
 	int result = 0;
 
@@ -248,7 +246,7 @@ static int compile_all(struct sweep *sweep, const struct arguments *arguments,
 
 static int run(const struct arguments *arguments, struct session *session, struct error *err)
 {
-	struct sweep sweep = { 0 };
+	struct sweep sweep = {};
 	struct jitd_request request;
 	struct blob *source;
 

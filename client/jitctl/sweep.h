@@ -3,9 +3,7 @@
 
 #include "client/jitctl/command.h"
 
-enum {
-	MOST_AXES = 16
-};
+constexpr int MOST_AXES = 16;
 
 struct axis {
 	struct bytes name, values; /* the latter with commas between */

@@ -3,7 +3,7 @@
 
 static void print_values(const struct sweep *sweep, size_t variant)
 {
-	struct text text = { 0 };
+	struct text text = {};
 
 	for (size_t axis = 0; axis < sweep->axis_count; axis++)
 		text_format(&text, " %.*s=%.*s", BYTES_ARGS(sweep->axes[axis].name),
@@ -39,7 +39,7 @@ void sweep_print_table(const struct sweep *sweep)
 			print_row(sweep, i);
 	for (size_t i = 0; i < sweep->count; i++) {
 		const struct bytes error = bytes_trim(text_bytes(&sweep->variants[i].error));
-		struct text safe = { 0 };
+		struct text safe = {};
 
 		if (!error.size)
 			continue;
@@ -53,7 +53,7 @@ void sweep_print_table(const struct sweep *sweep)
 
 void sweep_print_json(const struct sweep *sweep)
 {
-	struct text out = { 0 };
+	struct text out = {};
 
 	text_add(&out, "{\"variants\":[");
 	for (size_t i = 0; i < sweep->count; i++) {
@@ -87,9 +87,9 @@ static void print_field(struct bytes field)
 {
 	const bool is_formula =
 		field.size && strchr("=+-@\t\r", *field.data) &&
-		!(*field.data == '-' && span_number(bytes_after(field, 1), &(uint64_t){ 0 }));
-	struct text safe = { 0 };
-	struct text quoted = { 0 };
+		!(*field.data == '-' && span_number(bytes_after(field, 1), &(uint64_t){}));
+	struct text safe = {};
+	struct text quoted = {};
 
 	text_add_printable(&safe, field, "\n");
 	text_add_replacing(&quoted, text_bytes(&safe), "\"", "\"\"");

@@ -8,9 +8,7 @@
 #include "client/jitctl/command.h"
 #include "protocol/io.h"
 
-enum {
-	SUMMARY_ROWS = 9
-};
+constexpr int SUMMARY_ROWS = 9;
 
 static volatile sig_atomic_t is_done;
 
@@ -78,8 +76,8 @@ static void print(const json_t *status, const json_t *stats, struct view *view)
 static int draw(struct session *session, bool json, const char *start, struct view *view,
 		struct error *err)
 {
-	struct jitd_result *status = ask_method(session, "status", NULL, err);
-	struct jitd_result *stats = status ? ask_method(session, "stats", NULL, err) : NULL;
+	struct jitd_result *status = ask_method(session, "status", nullptr, err);
+	struct jitd_result *stats = status ? ask_method(session, "stats", nullptr, err) : nullptr;
 	const int result = stats ? 0 : -1;
 
 	fputs(start, stdout);
@@ -104,7 +102,7 @@ static int watch(struct session *session, int interval_ms, struct error *err)
 	struct termios saved;
 	const bool has_keys = tcgetattr(STDIN_FILENO, &saved) == 0;
 	struct termios raw = saved;
-	struct view view = { 0 };
+	struct view view = {};
 	int result = 0;
 
 	raw.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
@@ -113,10 +111,10 @@ static int watch(struct session *session, int interval_ms, struct error *err)
 		tcsetattr(STDIN_FILENO, TCSANOW, &raw);
 	/* A second signal ends it even if the daemon hangs. */
 	sigaction(SIGINT, &(struct sigaction){ .sa_handler = finish, .sa_flags = SA_RESETHAND },
-		  NULL);
+		  nullptr);
 	sigaction(SIGTERM, &(struct sigaction){ .sa_handler = finish, .sa_flags = SA_RESETHAND },
-		  NULL);
-	setvbuf(stdout, NULL, _IOFBF, 1 << 16);
+		  nullptr);
+	setvbuf(stdout, nullptr, _IOFBF, 1 << 16);
 	fputs("\33[?1049h\33[?25l", stdout);
 	while (!is_done && result == 0) {
 		struct pollfd keys = { has_keys ? STDIN_FILENO : -1, POLLIN };

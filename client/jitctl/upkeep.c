@@ -37,8 +37,8 @@ static int page_through(struct session *session, const char *method, struct text
 
 static int collect(const struct arguments *arguments, struct session *session, struct error *err)
 {
-	struct text members = { 0 };
-	struct totals totals = { 0 };
+	struct text members = {};
+	struct totals totals = {};
 	const bool ok = argument_quantity(arguments, "max-size", &quantity_size, "max_bytes", 1,
 					  &members, err) == 0 &&
 			argument_quantity(arguments, "unused-for", &quantity_duration, "unused_s",
@@ -67,8 +67,8 @@ const struct command gc_command = {
 
 static int verify(const struct arguments *arguments, struct session *session, struct error *err)
 {
-	struct text members = { 0 };
-	struct totals totals = { 0 };
+	struct text members = {};
+	struct totals totals = {};
 	const int status = page_through(session, "verify", &members, &totals, err);
 
 	text_fini(&members);

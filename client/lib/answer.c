@@ -47,8 +47,8 @@ static int give_facts(struct answer *answer, struct error *err)
 	const struct bytes params = answer->question->params;
 	const struct survey survey = { span_member(params, "paths"), answer->working_folder,
 				       bytes_are(span_member(params, "digests"), "true"),
-				       answer->job ? answer->job->look : NULL,
-				       answer->job ? answer->job->look_context : NULL };
+				       answer->job ? answer->job->look : nullptr,
+				       answer->job ? answer->job->look_context : nullptr };
 
 	text_add(&answer->line, "[");
 	survey_write(&survey, &answer->line);
@@ -58,7 +58,7 @@ static int give_facts(struct answer *answer, struct error *err)
 
 static int give_file(struct answer *answer, struct error *err)
 {
-	struct text path = { 0 };
+	struct text path = {};
 	uint64_t max_size = 0;
 	struct fact fact;
 	int result = 0;
@@ -136,9 +136,10 @@ void answer_question(struct wire *wire, const struct message *question,
 		message_write_error(&answer.line, question->id, status_info(err.status)->rpc_code,
 				    &err);
 	} else {
-		message_end(&answer.line, &answer.attachment, answer.attachment.bytes.data != NULL);
+		message_end(&answer.line, &answer.attachment,
+			    answer.attachment.bytes.data != nullptr);
 	}
-	wire_add(wire, &answer.line, &answer.attachment, answer.attachment.bytes.data != NULL);
+	wire_add(wire, &answer.line, &answer.attachment, answer.attachment.bytes.data != nullptr);
 	blob_unref(answer.attachment.owner);
 	text_fini(&answer.outputs);
 	text_fini(&answer.line);

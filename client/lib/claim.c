@@ -113,7 +113,7 @@ struct jitd_result *jitd_run_job(struct jitd_client *client, const struct jitd_j
 	struct session *session = client_borrow(client);
 
 	if (!session)
-		return NULL;
+		return nullptr;
 
 	struct jitd_result *result =
 		session_call(session, &(struct call_spec){ "claim", .job = &own },

@@ -6,9 +6,7 @@
 #include "include/jitd.h"
 
 /* How often a holder that has asked for a lease shows that it is alive. */
-enum {
-	RENEW_MS = 1000
-};
+constexpr int RENEW_MS = 1000;
 
 struct client_job {
 	const char *tool;
@@ -18,7 +16,7 @@ struct client_job {
 	/* Says whether the outputs are to be published. */
 	int (*run)(struct jitd_claim *claim, void *context);
 	void *context;
-	/* What is true of a name. If NULL, names are paths. */
+	/* What is true of a name. If null, names are paths. */
 	look_function *look;
 	void *look_context;
 	bool has_many_files; /* as a rule, so that a drop-in makes ready for them */

@@ -12,10 +12,8 @@
 #include "protocol/places.h"
 
 /* A batch is sent in parts, so that the daemon works while the next part is hashed. */
-enum {
-	SPARE_SESSIONS = 64,
-	BATCH_PART = 16
-};
+constexpr int SPARE_SESSIONS = 64;
+constexpr int BATCH_PART = 16;
 
 struct jitd_client {
 	_Atomic(struct session *) spare[SPARE_SESSIONS];
@@ -49,19 +47,19 @@ void jitd_client_free(struct jitd_client *client)
 
 struct session *client_new_session(const struct jitd_client *client)
 {
-	return session_new(client->socket[0] ? client->socket : NULL);
+	return session_new(client->socket[0] ? client->socket : nullptr);
 }
 
 struct session *client_borrow(struct jitd_client *client)
 {
 	for (size_t i = 0; client && i < SPARE_SESSIONS; i++) {
-		struct session *session = atomic_exchange(&client->spare[i], NULL);
+		struct session *session = atomic_exchange(&client->spare[i], nullptr);
 
 		if (session && session->process == getpid())
 			return session;
 		session_free(session);
 	}
-	return client ? client_new_session(client) : NULL;
+	return client ? client_new_session(client) : nullptr;
 }
 
 void client_give_back(struct jitd_client *client, struct session *session)
@@ -69,8 +67,8 @@ void client_give_back(struct jitd_client *client, struct session *session)
 	/* The daemon may be waiting for the rest of a message, which an idle session would not
 	 * send. */
 	for (size_t i = 0; i < SPARE_SESSIONS && !wire_backlog(&session->wire); i++)
-		if (atomic_compare_exchange_strong(&client->spare[i], &(struct session *){ NULL },
-						   session))
+		if (atomic_compare_exchange_strong(&client->spare[i],
+						   &(struct session *){ nullptr }, session))
 			return;
 	session_free(session);
 }
@@ -85,7 +83,7 @@ enum jitd_status jitd_compile_batch(struct jitd_client *client, const struct jit
 		/* The caller's structure may be of another size than this library's. */
 		const void *request = (const char *)requests + i * requests->size;
 
-		results[i] = NULL;
+		results[i] = nullptr;
 		if (!session)
 			continue;
 		session_submit(session,

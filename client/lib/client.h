@@ -3,8 +3,8 @@
 
 #include "client/lib/session.h"
 
-/* A new session to the client's daemon. NULL when out of memory. */
+/* A new session to the client's daemon. Null when out of memory. */
 struct session *client_new_session(const struct jitd_client *client);
-/* A session for one thread's use, which is often connected already. NULL when out of memory. */
+/* A session for one thread's use, which is often connected already. Null when out of memory. */
 struct session *client_borrow(struct jitd_client *client);
 void client_give_back(struct jitd_client *client, struct session *session);

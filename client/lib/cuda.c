@@ -9,10 +9,8 @@
 #include "protocol/io.h"
 
 /* Past the daemon's own default for a stage, it is stuck, and the driver takes over. */
-enum {
-	PATIENCE_MS = 660 * 1000,
-	MAX_OPTIONS = 128
-};
+constexpr int PATIENCE_MS = 660 * 1000;
+constexpr int MAX_OPTIONS = 128;
 
 #define FUNCTIONS(X)          \
 	X(cuModuleLoadDataEx) \
@@ -20,7 +18,7 @@ enum {
 	X(cuCtxGetDevice) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetAttribute)
 
 static struct {
-#define POINTER(name) __typeof__(name) *(name);
+#define POINTER(name) typeof(name) *(name);
 	FUNCTIONS(POINTER)
 #undef POINTER
 	bool complete;
@@ -31,12 +29,12 @@ static void open_driver(void)
 {
 	void *library = dlopen("libcuda.so.1", RTLD_NOW);
 
-	shared.complete = library != NULL;
+	shared.complete = library != nullptr;
 #define FIND(name) \
 	shared.complete = shared.complete && (*(void **)&shared.name = dlsym(library, #name));
 	FUNCTIONS(FIND)
 #undef FIND
-	shared.client = jitd_client_new(NULL);
+	shared.client = jitd_client_new(nullptr);
 }
 
 static bool has_driver(void)
@@ -108,8 +106,8 @@ static CUresult load(loader *load_image, void *call, const void *image,
 	const struct bytes source =
 		plausible ? needing_jit(image, capability, jit_options_prefer_cubin(options))
 			  : bytes_of("");
-	struct jitd_result *result = NULL;
-	struct text spelled = { 0 };
+	struct jitd_result *result = nullptr;
+	struct text spelled = {};
 	bool loaded = false;
 
 	if (source.size && jit_options_spell(options, capability, &spelled))
@@ -121,11 +119,11 @@ static CUresult load(loader *load_image, void *call, const void *image,
 				      PATIENCE_MS);
 	if (jitd_result_status(result) == JITD_OK) {
 		const float milliseconds = (float)(clock_us() - start) / 1000;
-		struct jit_options kept = { 0, (CUjit_option[MAX_OPTIONS]){ 0 },
-					    (void *[MAX_OPTIONS]){ 0 } };
+		struct jit_options kept = { 0, (CUjit_option[MAX_OPTIONS]){},
+					    (void *[MAX_OPTIONS]){} };
 
 		jit_options_for_load(options, &kept);
-		loaded = load_image(call, jitd_result_output(result, NULL), &kept, false) ==
+		loaded = load_image(call, jitd_result_output(result, nullptr), &kept, false) ==
 			 CUDA_SUCCESS;
 		if (loaded && options->count)
 			jit_options_fill(options, jitd_result_log(result), milliseconds);
@@ -136,9 +134,8 @@ static CUresult load(loader *load_image, void *call, const void *image,
 }
 
 static CUresult load_module(void *module, const void *image, const struct jit_options *options,
-			    bool is_original)
+			    bool)
 {
-	(void)is_original;
 	return shared.cuModuleLoadDataEx(module, image, options->count, options->names,
 					 options->values);
 }

@@ -38,7 +38,7 @@ static int connect_to(const char *path, struct error *err)
 static bool is_trusted(uid_t user)
 {
 	struct passwd account;
-	struct passwd *found = NULL;
+	struct passwd *found = nullptr;
 	char buffer[2048];
 
 	return user == geteuid() || user == 0 ||
@@ -83,7 +83,7 @@ static int spawn_daemon(int output, pid_t *pid)
 		status = posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
 	if (status == 0)
 		status = posix_spawnp(pid, program.text, &files, &attributes,
-				      (char *[]){ program.text, "--on-demand", NULL }, environ);
+				      (char *[]){ program.text, "--on-demand", nullptr }, environ);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&files);
 	return status;
@@ -105,14 +105,14 @@ static int start_daemon(struct error *err)
 
 	close(ends[1]);
 
-	struct blob *said = status == 0 ? io_read_all(ends[0], 1 << 16) : NULL;
+	struct blob *said = status == 0 ? io_read_all(ends[0], 1 << 16) : nullptr;
 	struct bytes cause = bytes_trim(status ? bytes_of(strerror(status))
 					: said ? blob_bytes(said)
 					       : bytes_of(""));
 
 	close(ends[0]);
 	if (status == 0)
-		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+		TEMP_FAILURE_RETRY(waitpid(pid, nullptr, 0));
 	if (cause.size)
 		error_set(err, JITD_UNAVAILABLE, "cannot start jitd: %.*s", BYTES_ARGS(cause));
 	blob_unref(said);

@@ -5,9 +5,7 @@
 
 #include "protocol/message.h"
 
-enum {
-	GLIMPSE_SIZE = 128
-};
+constexpr int GLIMPSE_SIZE = 128;
 
 /* Judges by the size and the end alone. */
 static bool seems_new(struct naming *naming, struct bytes source)
@@ -42,7 +40,7 @@ void naming_write_fingerprint(const struct naming *naming, const struct source_n
 
 	message_begin_request(line, 0, "fingerprint");
 	text_format(line, "{\"umac\":\"%s\",\"sha256\":\"%s\"}", fingerprint.text, name->hex.text);
-	message_end(line, NULL, 0);
+	message_end(line, nullptr, 0);
 }
 
 /* The daemon has mostly been told the fingerprints of what it has in memory. */

@@ -9,11 +9,9 @@
 #include "protocol/digest.h"
 
 /* A source of this size is worth a fingerprint. */
-enum {
-	LARGE_SOURCE = 8 * 1024
-};
+constexpr int LARGE_SOURCE = 8 * 1024;
 
-/* Starts as { 0 }. */
+/* Starts as {}. */
 struct naming {
 	enum {
 		SECRET_UNKNOWN,

@@ -17,10 +17,10 @@ struct jitd_queue {
 
 struct jitd_queue *jitd_queue_new(struct jitd_client *client)
 {
-	struct jitd_queue *queue = client ? calloc(1, sizeof(*queue)) : NULL;
+	struct jitd_queue *queue = client ? calloc(1, sizeof(*queue)) : nullptr;
 
 	if (!queue)
-		return NULL;
+		return nullptr;
 	queue->session = client_new_session(client);
 	queue->epoll = epoll_create1(EPOLL_CLOEXEC);
 	queue->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
@@ -30,7 +30,7 @@ struct jitd_queue *jitd_queue_new(struct jitd_client *client)
 		return queue;
 	}
 	jitd_queue_free(queue);
-	return NULL;
+	return nullptr;
 }
 
 void jitd_queue_free(struct jitd_queue *queue)
@@ -69,7 +69,7 @@ static void watch(struct jitd_queue *queue)
 		const struct itimerspec when = { .it_value = { (time_t)(at / 1000000),
 							       (long)(at % 1000000 * 1000) } };
 
-		timerfd_settime(queue->timer, TFD_TIMER_ABSTIME, &when, NULL);
+		timerfd_settime(queue->timer, TFD_TIMER_ABSTIME, &when, nullptr);
 		queue->timer_at = at;
 	}
 }

@@ -38,7 +38,7 @@ static void add_request(const struct jitd_request *request, struct text *line)
 		text_add_string_member(line, "emit", emit_names[request->emit]);
 	if (request->no_files)
 		text_add_bool_member(line, "no_files", true);
-	line->failed |= request_write_options(request, line, &(struct error){ 0 }) < 0;
+	line->failed |= request_write_options(request, line, &(struct error){}) < 0;
 	request_write_expressions(request, line);
 	for (size_t i = 0; i < request->header_count; i++) {
 		text_add(line, i ? "" : ",\"headers\":{");
@@ -54,7 +54,7 @@ static void add_request(const struct jitd_request *request, struct text *line)
 void record_request(const char *path, const struct call_spec *spec)
 {
 	const struct jitd_request *request = spec->request;
-	struct text line = { 0 };
+	struct text line = {};
 
 	if (!request ||
 	    (strcmp(spec->method, "compile") != 0 && strcmp(spec->method, "nvrtc") != 0))
@@ -67,7 +67,7 @@ void record_request(const char *path, const struct call_spec *spec)
 
 		text_add_comma(&line);
 		text_add(&line, i ? "{" : "\"inputs\":[{");
-		if (request_adopt_input(request, i, &input, &(struct error){ 0 }) == 0)
+		if (request_adopt_input(request, i, &input, &(struct error){}) == 0)
 			add_request(&input, &line);
 		text_add(&line, i + 1 < request->input_count ? "}" : "}]");
 	}

@@ -8,10 +8,8 @@
 #include "protocol/options/set.h"
 #include "protocol/places.h"
 
-enum {
-	MAX_OPTION_FILES = 64,
-	MAX_OPTION_FILE_SIZE = 1 << 20
-};
+constexpr int MAX_OPTION_FILES = 64;
+constexpr int MAX_OPTION_FILE_SIZE = 1 << 20;
 
 static bool is_named(const char *const *names, unsigned value)
 {
@@ -28,7 +26,7 @@ int request_adopt(const struct jitd_request *given, struct jitd_request *out, st
 	for (size_t i = sizeof(*out); i < given->size; i++)
 		if (((const char *)given)[i])
 			return FAIL(err, JITD_INVALID, "the request needs a newer libjitd");
-	*out = (struct jitd_request){ 0 };
+	*out = (struct jitd_request){};
 	memcpy(out, given, given->size < sizeof(*out) ? given->size : sizeof(*out));
 	if (out->input_count && !out->inputs)
 		return FAIL(err, JITD_INVALID, "the request counts inputs, and has none");
@@ -79,7 +77,7 @@ static int read_option_files(struct bytes list, struct text *words, struct error
 		struct path path;
 		struct blob *file = path_format(&path, "%.*s", BYTES_ARGS(name))
 					    ? io_read_file(path.text, MAX_OPTION_FILE_SIZE)
-					    : NULL;
+					    : nullptr;
 
 		if (!file)
 			return FAIL(err, JITD_INVALID, "cannot read the options file '%s': %s",
@@ -103,7 +101,7 @@ static int expand_one(struct text *words, struct error *err)
 
 	for (struct bytes word, flag; bytes_split(&rest, '\0', &word);) {
 		struct bytes files = word;
-		struct text expanded = { 0 };
+		struct text expanded = {};
 
 		if (!bytes_split(&files, '=', &flag) ||
 		    (!bytes_are(flag, "--options-file") && !bytes_are(flag, "-optf")))
@@ -141,7 +139,7 @@ int request_flags(const struct jitd_request *request, struct text *words, struct
 
 int request_write_options(const struct jitd_request *request, struct text *out, struct error *err)
 {
-	struct text words = { 0 };
+	struct text words = {};
 	int result = request_flags(request, &words, err);
 	struct bytes rest = text_bytes(&words);
 
@@ -176,9 +174,7 @@ static void write_source(const struct call_spec *spec, const struct jitd_request
 			 uint64_t input, struct text *out)
 {
 	/* No limits.request is lower, so a smaller size need not be announced. */
-	enum {
-		LEAST_LIMIT = 1024
-	};
+	constexpr int LEAST_LIMIT = 1024;
 
 	text_add(out, "\"source\":{");
 	if (input)

@@ -9,13 +9,13 @@ struct client_job;
 /* A call of any method. */
 struct call_spec {
 	const char *method;
-	const struct jitd_request *request; /* NULL for a method without params */
+	const struct jitd_request *request; /* null for a method without params */
 	bool source_only;                   /* the method takes nothing else */
 	bool no_output;
 	bool dependencies;
 	const struct client_job *job;   /* for a claim; also lets the daemon ask about files */
-	const char *members;            /* more of the params, as JSON; may be NULL */
-	const char *working_folder;     /* NULL: this process's */
+	const char *members;            /* more of the params, as JSON; may be null */
+	const char *working_folder;     /* null: this process's */
 	struct bytes attachment;        /* copied */
 	struct source_name source_name; /* of a large source */
 };
@@ -34,9 +34,7 @@ void request_write_expressions(const struct jitd_request *request, struct text *
 
 /* The bytes that a question means by `input`: that of a link, from 1, times this, plus a header,
  * from 1. */
-enum {
-	INPUTS_APART = 1 << 16
-};
+constexpr int INPUTS_APART = 1 << 16;
 int request_find_input(const struct jitd_request *request, uint64_t input, struct bytes *out,
 		       struct error *err);
 

@@ -19,7 +19,7 @@ struct jitd_result *result_from_error(const struct error *err)
 
 	if (!result || !(result->error = malloc(sizeof(*err)))) {
 		free(result);
-		return NULL;
+		return nullptr;
 	}
 	*result->error = *err;
 	result->status = err->status;
@@ -28,7 +28,7 @@ struct jitd_result *result_from_error(const struct error *err)
 
 struct jitd_result *result_from_reply(struct message *reply)
 {
-	struct jitd_result *result = NULL;
+	struct jitd_result *result = nullptr;
 	struct error err;
 
 	if (!reply->result.size) {
@@ -38,7 +38,7 @@ struct jitd_result *result_from_reply(struct message *reply)
 	}
 	if (!(result = calloc(1, sizeof(*result)))) {
 		message_free(reply);
-		return NULL;
+		return nullptr;
 	}
 
 	int cache = name_index(cache_names, span_unquote(span_member(reply->result, "cache")));
@@ -53,9 +53,9 @@ struct jitd_result *result_from_reply(struct message *reply)
 json_t *result_tree(struct jitd_result *result)
 {
 	if (!result || !result->reply)
-		return NULL;
+		return nullptr;
 	if (!result->tree)
-		result->tree = span_parse(result->reply->result, NULL);
+		result->tree = span_parse(result->reply->result, nullptr);
 	return result->tree;
 }
 
@@ -73,11 +73,11 @@ const void *jitd_result_output(const struct jitd_result *result, size_t *size)
 {
 	const struct blob *output = result && result->reply && result->reply->attachment_count
 					    ? result->reply->attachments[0]
-					    : NULL;
+					    : nullptr;
 
 	if (size)
 		*size = output ? output->size : 0;
-	return output ? output->data : NULL;
+	return output ? output->data : nullptr;
 }
 
 struct bytes result_span(const struct jitd_result *result)
@@ -98,12 +98,12 @@ struct bytes result_named_output(const struct jitd_result *result, const char *n
 	struct span_walk walk = span_walk(span_member(result_span(result), "outputs"), '{');
 	uint64_t size;
 
-	for (struct bytes each = { 0 }, value;
+	for (struct bytes each = {}, value;
 	     span_next(&walk, &each, &value) && span_number(value, &size) && size <= rest.size;
 	     rest = bytes_after(rest, size))
 		if (bytes_are(each, name))
 			return (struct bytes){ rest.data, size };
-	return (struct bytes){ 0 };
+	return (struct bytes){};
 }
 
 const char *jitd_result_log(struct jitd_result *result)
@@ -141,10 +141,10 @@ const struct jitd_kernel *jitd_result_kernels(struct jitd_result *result, size_t
 
 	*count = json_array_size(kernels);
 	if (!result || !*count || result->kernels)
-		return result ? result->kernels : NULL;
+		return result ? result->kernels : nullptr;
 	if (!(result->kernels = calloc(*count, sizeof(*result->kernels)))) {
 		*count = 0;
-		return NULL;
+		return nullptr;
 	}
 	json_array_foreach(kernels, i, kernel)
 		result->kernels[i] = (struct jitd_kernel){
@@ -169,7 +169,7 @@ static void write_json(struct jitd_result *result)
 		struct span_walk walk = span_walk(result->reply->result, '{');
 
 		/* `output` only points into the message. */
-		for (struct bytes name = { 0 }, value; span_next(&walk, &name, &value);) {
+		for (struct bytes name = {}, value; span_next(&walk, &name, &value);) {
 			if (bytes_are(name, "output"))
 				continue;
 			text_add_comma(out);

@@ -17,17 +17,15 @@
 #include "protocol/io.h"
 #include "protocol/places.h"
 
-enum {
-	RETRY_US = 5000,
-	RESTART_US = 2000000, /* how long a daemon that was lost may take to come back */
-	START_US = 15000000,  /* and one that is busy, or being started */
-	MAX_LOSSES = 3,
-	FIRST_PAUSE = 4, /* calls */
-	LONG_PAUSE = 1000,
-	SPIN_US = 200, /* a hit comes back sooner than a sleeping core wakes up */
-	/* The daemon stays awake about as long as a fingerprint of this size takes. */
-	KNOCK_UP_TO = 1024 * 1024,
-};
+constexpr int RETRY_US = 5000;
+constexpr int RESTART_US = 2000000; /* how long a daemon that was lost may take to come back */
+constexpr int START_US = 15000000;  /* and one that is busy, or being started */
+constexpr int MAX_LOSSES = 3;
+constexpr int FIRST_PAUSE = 4; /* calls */
+constexpr int LONG_PAUSE = 1000;
+constexpr int SPIN_US = 200; /* a hit comes back sooner than a sleeping core wakes up */
+/* The daemon stays awake about as long as a fingerprint of this size takes. */
+constexpr int KNOCK_UP_TO = 1024 * 1024;
 
 struct exchange {
 	uint64_t id;
@@ -50,11 +48,11 @@ struct session *session_new(const char *socket)
 
 	if (!session || (socket && !(session->socket = strdup(socket)))) {
 		free(session);
-		return NULL;
+		return nullptr;
 	}
 	session->may_start = true;
 	session->record =
-		environment(RECORD_VARIABLE) ? strdup(environment(RECORD_VARIABLE)) : NULL;
+		environment(RECORD_VARIABLE) ? strdup(environment(RECORD_VARIABLE)) : nullptr;
 	session->epoll = -1;
 	session->spin_pause = FIRST_PAUSE;
 	session->process = getpid();
@@ -74,7 +72,7 @@ static struct exchange *find_by_json(const struct session *session, struct bytes
 {
 	uint64_t number;
 
-	return span_number(id, &number) ? find(session, number) : NULL;
+	return span_number(id, &number) ? find(session, number) : nullptr;
 }
 
 static void end(struct session *session, struct exchange *exchange, struct jitd_result *result)
@@ -127,7 +125,7 @@ void session_free(struct session *session)
 		if (!inherited && session->wire.fd >= 0)
 			wire_flush(&session->wire);
 		DL_FOREACH(session->ended, exchange)
-			exchange->callback = inherited ? NULL : exchange->callback;
+			exchange->callback = inherited ? nullptr : exchange->callback;
 		session_run_callbacks(session);
 	}
 	wire_close(&session->wire, inherited);
@@ -143,7 +141,7 @@ static struct source_name name_large_source(struct session *session, struct byte
 	struct wire *wire = &session->wire;
 
 	if (wire->fd >= 0 && wire->naming.has_secret == SECRET_UNKNOWN) {
-		wire_add(wire, &(struct text){ (char *)hello, sizeof(hello) - 1 }, NULL, 0);
+		wire_add(wire, &(struct text){ (char *)hello, sizeof(hello) - 1 }, nullptr, 0);
 		wire->naming.has_secret = SECRET_ASKED;
 	}
 	if (!session->open && source.size <= KNOCK_UP_TO)
@@ -163,7 +161,7 @@ static int write_line(struct session *session, struct exchange *exchange, struct
 		spec.working_folder = exchange->working_folder =
 			spec.working_folder ? strdup(spec.working_folder) : get_current_dir_name();
 	else
-		spec.working_folder = NULL;
+		spec.working_folder = nullptr;
 	if (exchange->request.source_size >= LARGE_SOURCE)
 		spec.source_name = exchange->source_name =
 			name_large_source(session, request_source(&exchange->request));
@@ -171,7 +169,7 @@ static int write_line(struct session *session, struct exchange *exchange, struct
 			      exchange->request.input_count ? "link" : spec.method);
 	if (request_write_params(&spec, &exchange->line, err) < 0)
 		return -1;
-	message_end(&exchange->line, &(struct slice){ NULL, spec.attachment },
+	message_end(&exchange->line, &(struct slice){ nullptr, spec.attachment },
 		    spec.attachment.size > 0);
 	if (spec.attachment.size)
 		text_add_bytes(&exchange->line, spec.attachment);
@@ -182,14 +180,14 @@ static int write_line(struct session *session, struct exchange *exchange, struct
 
 static void send_request(struct wire *wire, const struct exchange *exchange)
 {
-	struct text line = { 0 };
+	struct text line = {};
 
-	wire_add(wire, &exchange->line, NULL, 0);
+	wire_add(wire, &exchange->line, nullptr, 0);
 	if (!exchange->source_name.owes_fingerprint || !wire_flush(wire))
 		return;
 	naming_write_fingerprint(&wire->naming, &exchange->source_name,
 				 request_source(&exchange->request), &line);
-	wire_add(wire, &line, NULL, 0);
+	wire_add(wire, &line, nullptr, 0);
 	text_fini(&line);
 }
 
@@ -211,7 +209,7 @@ uint64_t session_submit(struct session *session, const struct call_spec *spec,
 	}
 	HASH_ADD(hh, session->open, id, sizeof(exchange->id), exchange);
 	if (!exchange->hh.tbl)
-		end(session, exchange, NULL);
+		end(session, exchange, nullptr);
 	else if (session->wire.fd >= 0)
 		send_request(&session->wire, exchange);
 	return exchange->id;
@@ -220,7 +218,7 @@ uint64_t session_submit(struct session *session, const struct call_spec *spec,
 void session_cancel(struct session *session, uint64_t id, const struct error *why)
 {
 	struct exchange *exchange = find(session, id);
-	struct text line = { 0 };
+	struct text line = {};
 
 	if (!exchange)
 		return;
@@ -229,8 +227,8 @@ void session_cancel(struct session *session, uint64_t id, const struct error *wh
 		return;
 	message_begin_request(&line, 0, "cancel");
 	text_format(&line, "{\"id\":%lu}", id);
-	message_end(&line, NULL, 0);
-	wire_add(&session->wire, &line, NULL, 0);
+	message_end(&line, nullptr, 0);
+	wire_add(&session->wire, &line, nullptr, 0);
 	text_fini(&line);
 }
 
@@ -251,7 +249,7 @@ static void lose_connection(struct session *session)
 
 	/* A forked child's copy of the socket would keep it in the set. */
 	if (session->epoll >= 0)
-		epoll_ctl(session->epoll, EPOLL_CTL_DEL, session->wire.fd, NULL);
+		epoll_ctl(session->epoll, EPOLL_CTL_DEL, session->wire.fd, nullptr);
 	wire_close(&session->wire, false);
 	session->lost_at = session->open ? clock_us() : 0;
 	session->retry_at = session->dialing_since = session->lost_at;
@@ -270,7 +268,7 @@ static void take_connection(struct session *session, int fd)
 	wire_open(&session->wire, fd);
 	session->connections++;
 	HASH_ITER(hh, session->open, exchange, next)
-		wire_add(&session->wire, &exchange->line, NULL, 0);
+		wire_add(&session->wire, &exchange->line, nullptr, 0);
 }
 
 void session_connect_ahead(struct session *session)
@@ -317,9 +315,9 @@ static bool take_message(struct session *session, struct message *message)
 	struct error err;
 
 	if (usable && message->method.size) {
-		answer_question(&session->wire, message, exchange ? &exchange->request : NULL,
-				exchange ? exchange->job : NULL,
-				exchange ? exchange->working_folder : NULL);
+		answer_question(&session->wire, message, exchange ? &exchange->request : nullptr,
+				exchange ? exchange->job : nullptr,
+				exchange ? exchange->working_folder : nullptr);
 	} else if (usable && exchange) {
 		naming_learn(&session->wire.naming, &exchange->source_name, message->result);
 		end(session, exchange, result_from_reply(message));
@@ -449,7 +447,7 @@ void session_keep_result(struct jitd_result *result, void *place)
 struct jitd_result *session_call(struct session *session, const struct call_spec *spec,
 				 uint64_t deadline)
 {
-	struct jitd_result *result = NULL;
+	struct jitd_result *result = nullptr;
 
 	session_submit(session, spec, session_keep_result, &result);
 	session_finish(session, deadline);

@@ -10,9 +10,9 @@
 struct exchange;
 
 struct session {
-	char *socket; /* NULL: find or start the daemon */
+	char *socket; /* null: find or start the daemon */
 	bool may_start;
-	char *record; /* the file that requests are noted in, or NULL */
+	char *record; /* the file that requests are noted in, or null */
 	pid_t process;
 	struct wire wire;
 	int epoll;            /* a set that the socket may be in, or -1 */
@@ -25,7 +25,7 @@ struct session {
 	uint64_t retry_at, lost_at, dialing_since; /* clock_us(), or 0 */
 };
 
-/* `socket` may be NULL. Returns NULL when out of memory. */
+/* `socket` may be null. Returns null when out of memory. */
 struct session *session_new(const char *socket);
 /* Lets a daemon that is running wake up while the first request is being prepared. */
 void session_connect_ahead(struct session *session);

@@ -10,12 +10,10 @@
 
 #include "protocol/span.h"
 
-enum {
-	MOST_HELPERS = 3,
-	LONG_LIST = 8192, /* bytes; looking at so many takes longer than starting helpers */
-	LONG_NAME = 200,  /* bytes; such a one may stand for many paths, so it ends its run */
-	RUN = 32          /* names in a row, which often lie in one folder */
-};
+constexpr int MOST_HELPERS = 3;
+constexpr int LONG_LIST = 8192; /* bytes; looking at so many takes longer than starting helpers */
+constexpr int LONG_NAME = 200;  /* bytes; such a one may stand for many paths, so it ends its run */
+constexpr int RUN = 32;         /* names in a row, which often lie in one folder */
 
 struct run {
 	struct text facts;
@@ -52,13 +50,13 @@ size_t survey_locate(const char *working_folder, struct bytes json, struct text 
 	return added;
 }
 
-/* NULL when no name is left. */
+/* Null when no name is left. */
 static struct run *take_run(struct shared *shared, struct bytes names[RUN], size_t *count)
 {
-	struct run *run = NULL;
+	struct run *run = nullptr;
 
 	pthread_mutex_lock(&shared->lock);
-	for (*count = 0; *count < RUN && span_next(&shared->walk, NULL, &names[*count]);)
+	for (*count = 0; *count < RUN && span_next(&shared->walk, nullptr, &names[*count]);)
 		if (names[(*count)++].size > LONG_NAME)
 			break;
 	if (*count && (run = calloc(1, sizeof(*run)))) {
@@ -73,8 +71,8 @@ static struct run *take_run(struct shared *shared, struct bytes names[RUN], size
 static void look_at_runs(struct shared *shared)
 {
 	const struct survey *survey = shared->survey;
-	struct looker looker = { 0 };
-	struct text path = { 0 };
+	struct looker looker = {};
+	struct text path = {};
 	struct bytes names[RUN];
 	size_t count;
 
@@ -121,12 +119,12 @@ static bool has_idle_cores(void)
 {
 	const int fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
 	char text[128] = "";
-	const char *slash = read(fd, text, sizeof(text) - 1) > 0 ? strchr(text, '/') : NULL;
-	const char *running = slash ? memrchr(text, ' ', (size_t)(slash - text)) : NULL;
+	const char *slash = read(fd, text, sizeof(text) - 1) > 0 ? strchr(text, '/') : nullptr;
+	const char *running = slash ? memrchr(text, ' ', (size_t)(slash - text)) : nullptr;
 
 	close(fd);
 	/* This process and the daemon are among them. */
-	return running && strtol(running, NULL, 10) <= 1 + get_nprocs() / 2;
+	return running && strtol(running, nullptr, 10) <= 1 + get_nprocs() / 2;
 }
 
 /*
@@ -150,7 +148,7 @@ void survey_start_helpers(void)
 		    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED) == 0)
 			while (crew.waiting < MOST_HELPERS &&
 			       crew.waiting < (size_t)CPU_COUNT(&cores) &&
-			       pthread_create(&thread, &attributes, help, NULL) == 0)
+			       pthread_create(&thread, &attributes, help, nullptr) == 0)
 				crew.waiting++;
 		pthread_attr_destroy(&attributes);
 	}
@@ -167,7 +165,7 @@ static void look_with_helpers(struct shared *shared)
 	pthread_cond_broadcast(&crew.has_work);
 	look_at_runs(shared);
 	pthread_mutex_lock(&crew.lock);
-	crew.work = NULL;
+	crew.work = nullptr;
 	while (crew.working)
 		pthread_cond_wait(&crew.has_ended, &crew.lock);
 	pthread_mutex_unlock(&crew.lock);

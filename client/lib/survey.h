@@ -9,9 +9,9 @@ typedef struct fact look_function(void *context, struct looker *looker, const ch
 
 struct survey {
 	struct bytes paths;         /* a JSON array */
-	const char *working_folder; /* NULL leaves relative paths as they are */
+	const char *working_folder; /* null leaves relative paths as they are */
 	bool with_digests;
-	look_function *look; /* NULL if the names are paths */
+	look_function *look; /* null if the names are paths */
 	void *context;
 };
 

@@ -6,9 +6,7 @@
 
 #include "protocol/places.h"
 
-enum {
-	KEPT_CAPACITY = 1 << 20
-};
+constexpr int KEPT_CAPACITY = 1 << 20;
 
 static ino_t inode_of(int fd)
 {

@@ -7,10 +7,8 @@
 #include "daemon/cache/shelf.h"
 #include "daemon/settings.h"
 
-enum {
-	MINUTE_MS = 60 * 1000,
-	REPORT_USE_MS = 5000
-};
+constexpr int MINUTE_MS = 60 * 1000;
+constexpr int REPORT_USE_MS = 5000;
 
 static struct memory memory;
 static uv_timer_t report_timer;
@@ -50,9 +48,8 @@ void cache_resize(void)
 	store_post((struct store_op){ .kind = STORE_RESIZE, .size = settings.cache_max_size });
 }
 
-static void rest(struct database *database, struct store_op *op)
+static void rest(struct database *database, struct store_op *)
 {
-	(void)op;
 	database_rest(database);
 	malloc_trim(0);
 }
@@ -105,7 +102,7 @@ enum progress cache_read(const struct digest *key, struct task *task, struct sto
 						      .blob = blob_copy(digest_bytes(key)) });
 	}
 	store_release(*op);
-	*op = NULL;
+	*op = nullptr;
 	return DONE;
 }
 

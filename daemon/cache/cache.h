@@ -15,7 +15,7 @@ void cache_stop(void);
 const struct entry *cache_find(const struct digest *key);
 
 /*
- * Looks on disk, with `*op` starting as NULL. When it is done, `out` has the entry, which is now in
+ * Looks on disk, with `*op` starting as null. When it is done, `out` has the entry, which is now in
  * memory too, or is left empty. To give up earlier, call store_release().
  */
 enum progress cache_read(const struct digest *key, struct task *task, struct store_op **op,

@@ -10,10 +10,8 @@
 #include "protocol/places.h"
 #include "protocol/span.h"
 
-enum {
-	PAGE_ROWS = 500,
-	PAGE_BYTES = 4 << 20
-};
+constexpr int PAGE_ROWS = 500;
+constexpr int PAGE_BYTES = 4 << 20;
 
 static struct bytes column(sqlite3_stmt *statement, int index)
 {
@@ -32,7 +30,7 @@ static void bind_text(sqlite3_stmt *statement, int index, struct bytes text)
 static void bind_name_and_source(sqlite3_stmt *statement, int first, struct bytes about)
 {
 	const struct bytes name = span_unquote(span_member(about, "name"));
-	const char *slash = name.size ? memrchr(name.data, '/', name.size) : NULL;
+	const char *slash = name.size ? memrchr(name.data, '/', name.size) : nullptr;
 
 	bind_text(statement, first, slash ? bytes_between(slash + 1, name.data + name.size) : name);
 	bind_text(statement, first + 1, span_unquote(span_member(about, "source")));
@@ -84,7 +82,7 @@ void catalog_note(struct database *database, struct store_op *op)
 
 static bool passes(const json_t *params, const char *member, struct bytes about)
 {
-	struct text value = { 0 };
+	struct text value = {};
 
 	if (!json_object_get(params, member))
 		return true;
@@ -122,7 +120,7 @@ static bool is_listed(const struct store_op *op, sqlite3_stmt *row)
 	return !is_foreign && (!asked || json_integer_value(asked) == user) &&
 	       column(row, KEY).size == sizeof(struct digest) &&
 	       (!json_int(op->params, "since_s") ||
-		time(NULL) - sqlite3_column_int64(row, USED_AT) <=
+		time(nullptr) - sqlite3_column_int64(row, USED_AT) <=
 			json_int(op->params, "since_s")) &&
 	       bytes_start_with(about, "{") && passes(op->params, "name", about) &&
 	       passes(op->params, "stage", about) && passes(op->params, "arch", about);
@@ -131,7 +129,7 @@ static bool is_listed(const struct store_op *op, sqlite3_stmt *row)
 static void write_row(sqlite3_stmt *row, size_t size, struct text *out)
 {
 	const struct bytes about = column(row, ABOUT);
-	json_t *sound = span_parse(about, NULL);
+	json_t *sound = span_parse(about, nullptr);
 
 	text_add_comma(out);
 	text_add(out, "{");
@@ -155,8 +153,8 @@ void catalog_list(struct database *database, struct store_op *op)
 					      "WHERE key >= ? ORDER BY key"
 				       : ROWS "FROM uses CROSS JOIN entries ON entry = id " JOINED
 					      "WHERE entry > ? ORDER BY entry");
-	struct digest_hex lowest = digest_hex(&(struct digest){ 0 });
-	struct text contents = { 0 };
+	struct digest_hex lowest = digest_hex(&(struct digest){});
+	struct text contents = {};
 	sqlite3_int64 last = 0;
 	sqlite3_int64 listed = 0;
 	bool has_more = false;
@@ -167,7 +165,7 @@ void catalog_list(struct database *database, struct store_op *op)
 	else if (row && !*prefix)
 		sqlite3_bind_int64(row, 1, json_int(op->params, "after"));
 	else
-		row = NULL;
+		row = nullptr;
 	text_add(&op->text, "\"entries\":[");
 	for (unsigned rows = 0; row && database_step(database, row); rows++) {
 		const sqlite3_int64 id = sqlite3_column_int64(row, ID);
@@ -240,7 +238,7 @@ static void drop_all(struct database *database, struct store_op *op, struct text
 
 void catalog_remove(struct database *database, struct store_op *op)
 {
-	struct text keys = { 0 };
+	struct text keys = {};
 	const json_t *hex;
 	size_t i;
 
@@ -270,13 +268,13 @@ void catalog_collect(struct database *database, struct store_op *op)
 	sqlite3_stmt *row = database_query(
 		database, false,
 		"SELECT key, used_at, length(packed) FROM entries " JOINED "ORDER BY used");
-	struct text keys = { 0 };
+	struct text keys = {};
 	int64_t size = 0;
 
 	for (unsigned rows = 0;
 	     row && rows < PAGE_ROWS && size < PAGE_BYTES && database_step(database, row); rows++) {
-		if (size >= excess &&
-		    !(age && time(NULL) - sqlite3_column_int64(row, 1) >= json_integer_value(age)))
+		if (size >= excess && !(age && time(nullptr) - sqlite3_column_int64(row, 1) >=
+						       json_integer_value(age)))
 			break;
 		/* Its rows in the other tables take some room too. */
 		size += sqlite3_column_int64(row, 2) + 600;
@@ -297,8 +295,8 @@ void catalog_verify(struct database *database, struct store_op *op)
 	sqlite3_stmt *row = database_query(database, false,
 					   "SELECT id, key, packed FROM entries LEFT " JOINED
 					   "WHERE id > ? ORDER BY id");
-	struct packer packer = { 0 };
-	struct text keys = { 0 };
+	struct packer packer = {};
+	struct text keys = {};
 	unsigned rows = 0;
 	size_t size = 0;
 	sqlite3_int64 last = 0;
@@ -308,8 +306,8 @@ void catalog_verify(struct database *database, struct store_op *op)
 	for (; row && rows < PAGE_ROWS / 4 && size < PAGE_BYTES / 4 && database_step(database, row);
 	     rows++) {
 		const struct digest *key = (const struct digest *)column(row, 1).data;
-		struct blob *value = NULL;
-		struct entry entry = { 0 };
+		struct blob *value = nullptr;
+		struct entry entry = {};
 
 		last = sqlite3_column_int64(row, 0);
 		size += column(row, 2).size;

@@ -9,10 +9,8 @@
 #include "daemon/log.h"
 #include "protocol/places.h"
 
-enum {
-	SCHEMA_VERSION = 1,
-	PAGE_SIZE = 4096
-};
+constexpr int SCHEMA_VERSION = 1;
+constexpr int PAGE_SIZE = 4096;
 
 /* Contents have a table of their own, so that marking an entry as used rewrites a small row. */
 #define TABLES                                                                                  \
@@ -72,7 +70,7 @@ static const char *const sql[QUERIES] = {
 struct database {
 	struct path path;
 	uint64_t max_size;
-	sqlite3 *connection; /* NULL while the file cannot be opened */
+	sqlite3 *connection; /* null while the file cannot be opened */
 	sqlite3_stmt *statements[QUERIES];
 	struct {
 		const char *text;
@@ -108,7 +106,8 @@ static bool check(struct database *database, int status)
 
 static bool execute(struct database *database, const char *statements)
 {
-	return check(database, sqlite3_exec(database->connection, statements, NULL, NULL, NULL));
+	return check(database,
+		     sqlite3_exec(database->connection, statements, nullptr, nullptr, nullptr));
 }
 
 /* Runs a query with at most one argument, and gives the number in its first row, if any. */
@@ -132,7 +131,7 @@ static uint64_t number_of(struct database *database, enum query query)
 {
 	uint64_t number = 0;
 
-	run(database, query, (struct bytes){ 0 }, &number);
+	run(database, query, (struct bytes){}, &number);
 	return number;
 }
 
@@ -140,20 +139,18 @@ static void disconnect(struct database *database)
 {
 	for (int i = 0; i < QUERIES; i++) {
 		sqlite3_finalize(database->statements[i]);
-		database->statements[i] = NULL;
+		database->statements[i] = nullptr;
 	}
 	for (size_t i = 0; i < COUNT(database->others); i++)
 		sqlite3_finalize(database->others[i].statement);
 	memset(database->others, 0, sizeof(database->others));
 	sqlite3_close(database->connection);
-	database->connection = NULL;
+	database->connection = nullptr;
 }
 
-static int take_version(void *version, int columns, char **values, char **names)
+static int take_version(void *version, int, char **values, char **)
 {
-	(void)columns;
-	(void)names;
-	*(long *)version = strtol(values[0], NULL, 10);
+	*(long *)version = strtol(values[0], nullptr, 10);
 	return 0;
 }
 
@@ -170,17 +167,17 @@ static bool connect_file(struct database *database, long *version)
 		"PRAGMA wal_autocheckpoint = %lu; PRAGMA journal_size_limit = %lu;",
 		log_size(database) / PAGE_SIZE / 2, log_size(database));
 
-	bool ok = check(database,
-			sqlite3_open_v2(database->path.text, &database->connection, flags, NULL)) &&
+	bool ok = check(database, sqlite3_open_v2(database->path.text, &database->connection, flags,
+						  nullptr)) &&
 		  check(database, sqlite3_exec(database->connection, "PRAGMA user_version",
-					       take_version, version, NULL)) &&
+					       take_version, version, nullptr)) &&
 		  *version <= SCHEMA_VERSION && (*version || execute(database, schema)) &&
 		  execute(database, pragmas);
 
 	for (int i = 0; ok && i < QUERIES; i++)
 		ok = check(database, sqlite3_prepare_v3(database->connection, sql[i], -1,
 							SQLITE_PREPARE_PERSISTENT,
-							&database->statements[i], NULL));
+							&database->statements[i], nullptr));
 	/* A flipped bit can leave a schema that works, and yet never finds anything. */
 	if (ok && run(database, HAS_TABLES, bytes_of(TABLES), &sound) && !sound)
 		check(database, SQLITE_CORRUPT);
@@ -268,11 +265,11 @@ static bool begin(struct database *database)
 
 struct blob *database_get(struct database *database, const struct digest *key)
 {
-	struct blob *value = NULL;
+	struct blob *value = nullptr;
 	bool damaged = false;
 
 	if (!ready(database))
-		return NULL;
+		return nullptr;
 
 	sqlite3_stmt *statement = database->statements[GET];
 
@@ -303,9 +300,9 @@ void database_put(struct database *database, const struct digest *key, struct by
 	/* An entry that would push out all others, and then itself, is not stored. */
 	if (packed && packed->size < database->max_size / 2 && begin(database)) {
 		database->grown = true;
-		if (run(database, DELETE, digest_bytes(key), NULL) &&
-		    run(database, INSERT, digest_bytes(key), NULL))
-			run(database, INSERT_CONTENT, blob_bytes(packed), NULL);
+		if (run(database, DELETE, digest_bytes(key), nullptr) &&
+		    run(database, INSERT, digest_bytes(key), nullptr))
+			run(database, INSERT_CONTENT, blob_bytes(packed), nullptr);
 	}
 	blob_unref(packed);
 }
@@ -320,7 +317,7 @@ bool database_has(struct database *database, const struct digest *key)
 void database_delete(struct database *database, const struct digest *key)
 {
 	if (begin(database))
-		run(database, DELETE, digest_bytes(key), NULL);
+		run(database, DELETE, digest_bytes(key), nullptr);
 }
 
 sqlite3_stmt *database_query(struct database *database, bool writes, const char *text)
@@ -328,12 +325,12 @@ sqlite3_stmt *database_query(struct database *database, bool writes, const char 
 	size_t i = 0;
 
 	if (!(writes ? begin(database) : ready(database)))
-		return NULL;
+		return nullptr;
 	while (database->others[i].text && database->others[i].text != text)
 		i++;
 	if (!database->others[i].text &&
 	    check(database, sqlite3_prepare_v2(database->connection, text, -1,
-					       &database->others[i].statement, NULL)))
+					       &database->others[i].statement, nullptr)))
 		database->others[i].text = text;
 	return database->others[i].statement;
 }
@@ -355,7 +352,7 @@ bool database_is_corrupt(const struct database *database)
 
 void database_read_packed(struct database *database, int64_t id, struct text *out)
 {
-	sqlite3_blob *blob = NULL;
+	sqlite3_blob *blob = nullptr;
 
 	if (check(database, sqlite3_blob_open(database->connection, "main", "contents", "packed",
 					      id, 0, &blob))) {
@@ -385,7 +382,7 @@ bool database_shrink(struct database *database, uint64_t bytes)
 void database_touch(struct database *database, const struct digest *key)
 {
 	if (begin(database))
-		run(database, TOUCH, digest_bytes(key), NULL);
+		run(database, TOUCH, digest_bytes(key), nullptr);
 }
 
 uint64_t database_used_bytes(struct database *database)
@@ -404,7 +401,7 @@ static bool evict(struct database *database)
 	if (number_of(database, PAGES) * PAGE_SIZE <= limit)
 		return false;
 	while (!database->corrupt && database_used_bytes(database) > limit - slack &&
-	       run(database, EVICT, (struct bytes){ 0 }, NULL) &&
+	       run(database, EVICT, (struct bytes){}, nullptr) &&
 	       sqlite3_changes(database->connection))
 		database->usage.evicted++;
 	return execute(database, "PRAGMA incremental_vacuum");
@@ -419,7 +416,7 @@ void database_commit(struct database *database)
 	if (!database->connection || sqlite3_get_autocommit(database->connection))
 		return;
 	if (!execute(database, "COMMIT"))
-		sqlite3_exec(database->connection, "ROLLBACK", NULL, NULL, NULL);
+		sqlite3_exec(database->connection, "ROLLBACK", nullptr, nullptr, nullptr);
 	else if (shrunk)
 		execute(database, "PRAGMA wal_checkpoint(TRUNCATE)");
 }
@@ -429,7 +426,7 @@ void database_rest(struct database *database)
 	if (database->connection)
 		sqlite3_db_release_memory(database->connection);
 	packer_fini(&database->packer);
-	database->packer = (struct packer){ 0 };
+	database->packer = (struct packer){};
 }
 
 void database_resize(struct database *database, uint64_t max_size)

@@ -35,7 +35,7 @@ void database_rest(struct database *database);
 void database_resize(struct database *database, uint64_t max_size);
 struct database_usage database_usage(struct database *database);
 
-/* For catalog.c. `text` is a constant. NULL if the store is out of order. */
+/* For catalog.c. `text` is a constant. Null if the store is out of order. */
 sqlite3_stmt *database_query(struct database *database, bool writes, const char *text);
 /* Whether there is a row. If not, the statement has been reset. */
 bool database_step(struct database *database, sqlite3_stmt *statement);

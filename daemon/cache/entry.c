@@ -24,7 +24,7 @@ struct blob *entry_encode(const struct entry *entry)
 	struct blob *blob = blob_new(total);
 
 	if (!blob)
-		return NULL;
+		return nullptr;
 
 	char *at = mempcpy(mempcpy(blob->data, &header, sizeof(header)), sizes, sizeof(sizes));
 
@@ -36,7 +36,7 @@ struct blob *entry_encode(const struct entry *entry)
 
 bool entry_decode(struct blob *blob, struct entry *out)
 {
-	uint64_t sizes[PART_COUNT] = { 0 };
+	uint64_t sizes[PART_COUNT] = {};
 	struct header header;
 
 	if (blob->size < sizeof(header))
@@ -75,5 +75,5 @@ struct entry entry_ref(const struct entry *entry)
 void entry_fini(struct entry *entry)
 {
 	blob_unref(entry->blob);
-	*entry = (struct entry){ 0 };
+	*entry = (struct entry){};
 }

@@ -21,7 +21,7 @@ enum entry_part {
 	PART_COUNT,
 };
 
-/* A view of an encoded entry. Copy one with entry_ref(). Empty while `blob` is NULL. */
+/* A view of an encoded entry. Copy one with entry_ref(). Empty while `blob` is null. */
 struct entry {
 	struct blob *blob;
 	bool ok;           /* false: the input does not compile or load */
@@ -43,7 +43,7 @@ enum keep {
 	KEEP_ALWAYS
 };
 
-/* Encodes `ok` and the parts. NULL when out of memory. */
+/* Encodes `ok` and the parts. Null when out of memory. */
 struct blob *entry_encode(const struct entry *entry);
 
 /* Takes a reference of its own to `blob`. False if that is not an entry. */

@@ -4,11 +4,9 @@
 
 #include "daemon/cache/catalog.h"
 
-enum {
-	KEYS_PER_WORD = 8, /* when it is full, and lets 3% of the misses through */
-	LEAST_WORDS = 1024,
-	PAUSE_MS = 1 /* between pages of keys, so that few hits wait for one */
-};
+constexpr int KEYS_PER_WORD = 8; /* when it is full, and lets 3% of the misses through */
+constexpr int LEAST_WORDS = 1024;
+constexpr int PAUSE_MS = 1; /* between pages of keys, so that few hits wait for one */
 
 static void take_keys(struct task *task);
 
@@ -16,7 +14,7 @@ static struct task reader = { take_keys };
 static uv_timer_t pause_timer;
 static struct store_op *page;
 static struct digest last_read;
-static uint64_t *words; /* NULL after a fault, until the next key is added */
+static uint64_t *words; /* null after a fault, until the next key is added */
 static size_t word_count, key_count, removed_count;
 static bool is_started, is_complete;
 
@@ -46,12 +44,12 @@ static bool add(const struct digest *key)
 static void drop(void)
 {
 	store_release(page);
-	page = NULL;
+	page = nullptr;
 	task_forget(&reader);
 	if (pause_timer.loop)
 		uv_timer_stop(&pause_timer);
 	free(words);
-	words = NULL;
+	words = nullptr;
 	is_complete = false;
 }
 
@@ -64,13 +62,12 @@ static void read_page(uv_timer_t *timer)
 		(struct store_op){ STORE_CALL, catalog_keys, last_read, .task = &reader });
 }
 
-static void take_keys(struct task *task)
+static void take_keys(struct task *)
 {
 	const struct digest *keys = (const struct digest *)page->text.data;
 	const size_t count = page->text.size / sizeof(*keys);
 	bool ok = !page->text.failed;
 
-	(void)task;
 	for (size_t i = 0; ok && i < count; i++)
 		ok = add(&keys[i]);
 	if (!ok) {
@@ -89,9 +86,9 @@ void filter_start(void)
 	is_started = true;
 	key_count = removed_count = 0;
 	word_count = LEAST_WORDS + 2 * store_usage().entries / KEYS_PER_WORD;
-	last_read = (struct digest){ 0 };
+	last_read = (struct digest){};
 	if ((words = calloc(word_count, sizeof(*words))))
-		read_page(NULL);
+		read_page(nullptr);
 }
 
 void filter_stop(void)

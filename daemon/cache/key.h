@@ -15,7 +15,7 @@ static inline void key_begin(struct hasher *hasher, const char *stage, const str
 }
 
 /* Whose results the read-only tier has. */
-#define SHELF_USER ((uid_t)-3)
+#define SHELF_USER ((uid_t) - 3)
 
 /* Where a user's own copy of an entry, or of a list, is. */
 static inline struct digest key_for_user(const struct digest *key, uid_t user)

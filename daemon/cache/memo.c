@@ -13,10 +13,8 @@
 #include "protocol/places.h"
 #include "protocol/text.h"
 
-enum {
-	MAX_NOTES = 131072,
-	MOST_SAVED = 4096
-};
+constexpr int MAX_NOTES = 131072;
+constexpr int MOST_SAVED = 4096;
 
 struct label {
 	uint32_t user, size;
@@ -96,7 +94,7 @@ bool memo_get(uid_t user, struct bytes name, struct digest *out)
 	if (note)
 		*out = note->digest;
 	memo_let_go();
-	return note != NULL;
+	return note != nullptr;
 }
 
 void memo_put(uid_t user, struct bytes name, const struct digest *digest, bool lasts)
@@ -123,8 +121,8 @@ void memo_start(const char *folder)
 	struct packer packer = { .most = MOST_SAVED * sizeof(struct saved) };
 	struct blob *packed = path_format(&file, "%s/digests", folder)
 				      ? io_read_file(file.text, 2 * packer.most)
-				      : NULL;
-	struct blob *row = NULL;
+				      : nullptr;
+	struct blob *row = nullptr;
 
 	if (packed)
 		packer_unpack(&packer, &format, blob_bytes(packed), &row);
@@ -143,12 +141,12 @@ void memo_start(const char *folder)
 
 void memo_stop(void)
 {
-	struct packer packer = { 0 };
-	struct text row = { 0 };
+	struct packer packer = {};
+	struct text row = {};
 
 	/* The most recently used come first. */
-	for (const struct note *at = by_use ? by_use->prev : NULL; at;
-	     at = at == by_use ? NULL : at->prev) {
+	for (const struct note *at = by_use ? by_use->prev : nullptr; at;
+	     at = at == by_use ? nullptr : at->prev) {
 		const struct saved saved = { at->label, at->digest };
 
 		if (at->lasts && row.size < MOST_SAVED * sizeof(saved))
@@ -157,7 +155,7 @@ void memo_stop(void)
 	while (by_use)
 		drop(by_use);
 
-	struct blob *packed = row.size ? packer_pack(&packer, &format, text_bytes(&row)) : NULL;
+	struct blob *packed = row.size ? packer_pack(&packer, &format, text_bytes(&row)) : nullptr;
 
 	if (packed)
 		io_write_file(file.text, blob_bytes(packed));

@@ -9,9 +9,7 @@
 
 #include "protocol/digest.h"
 
-enum {
-	MEMO_NAME_SIZE = 40
-};
+constexpr int MEMO_NAME_SIZE = 40;
 
 /* Any thread may get and put. Many calls in a row are quicker between these two. */
 void memo_hold(void);

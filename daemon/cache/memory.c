@@ -78,10 +78,10 @@ const struct entry *memory_get(struct memory *memory, const struct digest *key, 
 	struct resident *resident = find(memory, key);
 
 	if (!resident)
-		return NULL;
+		return nullptr;
 	if (now >= resident->expires) {
 		drop(memory, resident);
-		return NULL;
+		return nullptr;
 	}
 	DL_DELETE(memory->by_use, resident);
 	DL_APPEND(memory->by_use, resident);
@@ -110,16 +110,16 @@ void memory_put(struct memory *memory, const struct digest *key, const struct en
 
 struct blob *memory_take_used(struct memory *memory)
 {
-	struct resident *first = NULL;
+	struct resident *first = nullptr;
 	size_t count = 0;
 
-	for (struct resident *at = memory->by_use ? memory->by_use->prev : NULL; at && at->used;
+	for (struct resident *at = memory->by_use ? memory->by_use->prev : nullptr; at && at->used;
 	     at = at->prev, count++) {
 		at->used = false;
 		first = at;
 	}
 
-	struct blob *keys = count ? blob_new(count * sizeof(struct digest)) : NULL;
+	struct blob *keys = count ? blob_new(count * sizeof(struct digest)) : nullptr;
 
 	for (size_t i = 0; keys && first; i++, first = first->next)
 		((struct digest *)keys->data)[i] = first->key;

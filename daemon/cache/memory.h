@@ -21,7 +21,7 @@ const struct entry *memory_get(struct memory *memory, const struct digest *key, 
 void memory_put(struct memory *memory, const struct digest *key, const struct entry *entry,
 		uint64_t expires);
 
-/* The keys that were read since the last call or put, oldest first; NULL if none. */
+/* The keys that were read since the last call or put, oldest first; null if none. */
 struct blob *memory_take_used(struct memory *memory);
 void memory_remove(struct memory *memory, const struct digest *key);
 /* False if the entry is known to have had this user. */

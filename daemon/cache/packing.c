@@ -1,10 +1,8 @@
 #include "daemon/cache/packing.h"
 
-enum {
-	LEVEL = 1,
-	MOST_RATIO = 128 * 1024 / 4, /* a block of one repeated byte */
-	CHECKSUM_SIZE = sizeof(struct digest)
-};
+constexpr int LEVEL = 1;
+constexpr int MOST_RATIO = 128 * 1024 / 4; /* a block of one repeated byte */
+constexpr int CHECKSUM_SIZE = sizeof(struct digest);
 
 /* No limits.request is higher. */
 #define MOST_BYTES (2ULL << 30)
@@ -30,7 +28,7 @@ struct blob *packer_pack(struct packer *packer, const struct digest *key, struct
 	const size_t most = ZSTD_compressBound(value.size);
 
 	if (!packer->compressor && !(packer->compressor = ZSTD_createCCtx()))
-		return NULL;
+		return nullptr;
 
 	struct blob *packed = blob_new(CHECKSUM_SIZE + most);
 	const size_t size =
@@ -40,7 +38,7 @@ struct blob *packer_pack(struct packer *packer, const struct digest *key, struct
 
 	if (!packed || ZSTD_isError(size)) {
 		blob_unref(packed);
-		return NULL;
+		return nullptr;
 	}
 	packed->size = CHECKSUM_SIZE + size;
 	*(struct digest *)packed->data =
@@ -59,7 +57,7 @@ static bool decompress(struct packer *packer, struct bytes frame, struct blob **
 	if (!packer->decompressor)
 		packer->decompressor = ZSTD_createDCtx();
 
-	struct blob *value = packer->decompressor ? blob_new(size) : NULL;
+	struct blob *value = packer->decompressor ? blob_new(size) : nullptr;
 
 	if (value && ZSTD_decompressDCtx(packer->decompressor, value->data, size, frame.data,
 					 frame.size) != size) {

@@ -9,7 +9,7 @@
 
 #include "protocol/digest.h"
 
-/* Starts as { 0 }. One thread at a time. */
+/* Starts as {}. One thread at a time. */
 struct packer {
 	ZSTD_CCtx *compressor;
 	ZSTD_DCtx *decompressor;
@@ -18,9 +18,9 @@ struct packer {
 
 void packer_fini(struct packer *packer);
 
-/* NULL when out of memory. */
+/* Null when out of memory. */
 struct blob *packer_pack(struct packer *packer, const struct digest *key, struct bytes value);
 
-/* False if `packed` is damaged. Otherwise sets `*out`, which is NULL when out of memory. */
+/* False if `packed` is damaged. Otherwise sets `*out`, which is null when out of memory. */
 bool packer_unpack(struct packer *packer, const struct digest *key, struct bytes packed,
 		   struct blob **out);

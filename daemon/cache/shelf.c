@@ -103,14 +103,14 @@ void shelf_close(void)
 
 struct blob *shelf_get(const struct digest *key)
 {
-	struct blob *value = NULL;
+	struct blob *value = nullptr;
 	const struct item *item = find(key);
 
 	if (!item || item->records.size)
 		return item ? entry_encode(&(struct entry){ .ok = true,
 							    .parts[PART_OUTPUT] =
 								    text_bytes(&item->records) })
-			    : NULL;
+			    : nullptr;
 
 	struct blob *packed = blob_new(item->size);
 

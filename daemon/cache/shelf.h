@@ -13,5 +13,5 @@ int shelf_open(const char *path, struct error *err);
 void shelf_close(void);
 /* This alone is for any thread. */
 bool shelf_has(const struct digest *key);
-/* The encoded entry, which the caller owns, or NULL. */
+/* The encoded entry, which the caller owns, or null. */
 struct blob *shelf_get(const struct digest *key);

@@ -9,12 +9,10 @@
 #include "daemon/settings.h"
 #include "protocol/io.h"
 
-enum {
-	RESULT_MS = 1, /* a result that exists nowhere else is written soon */
-	GATHER_MS = 50,
-	MOST_GATHERED = 64, /* a read may have to wait for so many writes */
-	READ_US = 100
-};
+constexpr int RESULT_MS = 1; /* a result that exists nowhere else is written soon */
+constexpr int GATHER_MS = 50;
+constexpr int MOST_GATHERED = 64; /* a read may have to wait for so many writes */
+constexpr int READ_US = 100;
 
 static struct database *database;
 static uv_thread_t thread;
@@ -77,7 +75,7 @@ static void perform(struct store_op *op)
 	}
 }
 
-/* Takes all that is posted, waiting for some. NULL at the end. */
+/* Takes all that is posted, waiting for some. Null at the end. */
 static struct store_op *take_batch(void)
 {
 	database_commit(database);
@@ -88,14 +86,13 @@ static struct store_op *take_batch(void)
 
 	struct store_op *batch = posted;
 
-	posted = NULL;
+	posted = nullptr;
 	uv_mutex_unlock(&lock);
 	return batch;
 }
 
-static void serve(void *unused)
+static void serve(void *)
 {
-	(void)unused;
 	for (struct store_op *batch; (batch = take_batch());) {
 		while (batch) {
 			struct store_op *op = batch;
@@ -110,17 +107,16 @@ static void serve(void *unused)
 	}
 }
 
-static void on_done(uv_async_t *handle)
+static void on_done(uv_async_t *)
 {
 	struct store_op *op;
 	struct store_op *next;
 
-	(void)handle;
 	uv_mutex_lock(&lock);
 
 	struct store_op *batch = finished;
 
-	finished = NULL;
+	finished = nullptr;
 	uv_mutex_unlock(&lock);
 	DL_FOREACH_SAFE(batch, op, next) {
 		op->done = true;
@@ -143,7 +139,7 @@ int store_start(const char *folder, void (*importer)(uid_t user), struct error *
 	uv_timer_init(uv_default_loop(), &gather_timer);
 	if (uv_mutex_init(&lock) < 0 || uv_cond_init(&signal_posted) < 0 ||
 	    uv_async_init(uv_default_loop(), &signal_done, on_done) < 0 ||
-	    uv_thread_create(&thread, serve, NULL) < 0)
+	    uv_thread_create(&thread, serve, nullptr) < 0)
 		return FAIL(err, JITD_UNAVAILABLE, "cannot start the store's thread");
 	return 0;
 }
@@ -160,7 +156,7 @@ static void end_gathering(uv_timer_t *timer)
 {
 	uv_timer_stop(timer);
 	hand_over(gathered);
-	gathered = NULL;
+	gathered = nullptr;
 	gathered_count = 0;
 }
 
@@ -203,7 +199,7 @@ static void gather(const struct store_op *op)
 struct store_op *store_post(struct store_op op)
 {
 	struct store_op *copy = allocate(sizeof(*copy));
-	struct store_op *alone = NULL;
+	struct store_op *alone = nullptr;
 
 	*copy = op;
 	copy->posted_us = wall_clock_us();
@@ -228,7 +224,7 @@ struct store_op *store_post(struct store_op op)
 void store_release(struct store_op *op)
 {
 	if (op && !op->done) {
-		op->task = NULL;
+		op->task = nullptr;
 	} else if (op) {
 		blob_unref(op->blob);
 		json_decref(op->params);

@@ -52,7 +52,7 @@ void store_stop(void);
  */
 struct store_op *store_post(struct store_op op);
 
-/* May come before the operation is done. Takes NULL. */
+/* May come before the operation is done. Takes null. */
 void store_release(struct store_op *op);
 /* As of the last commit. */
 struct database_usage store_usage(void);

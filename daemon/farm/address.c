@@ -12,8 +12,8 @@ static bool decode(struct bytes text, char *out, size_t size)
 				       isxdigit((unsigned char)text.data[1]) &&
 				       isxdigit((unsigned char)text.data[2]);
 
-		*out++ = (char)(is_escape ? strtol((char[]){ text.data[1], text.data[2], 0 }, NULL,
-						   16)
+		*out++ = (char)(is_escape ? strtol((char[]){ text.data[1], text.data[2], 0 },
+						   nullptr, 16)
 					  : *text.data);
 		text = bytes_after(text, is_escape ? 3 : 1);
 	}
@@ -27,7 +27,7 @@ int address_parse(const char *url, struct address *out, struct error *err)
 {
 	struct bytes rest = bytes_of(url);
 	const char *sign = strrchr(url, '@');
-	struct bytes part = { 0 };
+	struct bytes part = {};
 	uint64_t number;
 	bool ok = true;
 

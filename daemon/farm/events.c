@@ -9,7 +9,7 @@
 struct events {
 	uv_poll_t poll;
 	struct task task;
-	redisAsyncContext *context; /* NULL once it is freed */
+	redisAsyncContext *context; /* null once it is freed */
 	int wanted, polled;
 };
 
@@ -76,7 +76,7 @@ static void detach(void *data)
 {
 	struct events *events = data;
 
-	events->context = NULL;
+	events->context = nullptr;
 	task_forget(&events->task);
 	uv_close((uv_handle_t *)&events->poll, on_closed);
 }

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <hiredis/async.h>
-#include <stdbool.h>
 
 /* It lasts until the context is freed. */
 bool events_attach(redisAsyncContext *context);

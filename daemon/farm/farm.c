@@ -11,10 +11,8 @@
 #define LEASE_MS "3000"
 #define RUN_MS "600000"
 
-enum {
-	LARGEST_VALUE = 256 << 20,
-	PROBE_MS = 5000
-};
+constexpr int LARGEST_VALUE = 256 << 20;
+constexpr int PROBE_MS = 5000;
 
 static struct address address;
 static struct link server;
@@ -41,15 +39,13 @@ static bool is_refusal(const redisReply *reply)
 	return !reply || reply->type == REDIS_REPLY_ERROR;
 }
 
-static void on_written(void *unused, const redisReply *reply)
+static void on_written(void *, const redisReply *reply)
 {
-	(void)unused;
 	is_refusal(reply);
 }
 
-static void on_probed(void *unused, const redisReply *reply)
+static void on_probed(void *, const redisReply *reply)
 {
-	(void)unused;
 	if (reply)
 		is_read_only = reply->type == REDIS_REPLY_ERROR &&
 			       (bytes_start_with(W(reply->str), "NOPERM") ||
@@ -57,10 +53,10 @@ static void on_probed(void *unused, const redisReply *reply)
 }
 
 /* Also finds a server that has gone before a request has to. */
-static void probe(uv_timer_t *timer)
+static void probe(uv_timer_t *)
 {
-	(void)timer;
-	LINK_SEND(&server, on_probed, NULL, W("SET"), W("jitd:probe"), W(""), W("PX"), W("1000"));
+	LINK_SEND(&server, on_probed, nullptr, W("SET"), W("jitd:probe"), W(""), W("PX"),
+		  W("1000"));
 }
 
 static void on_changed(struct link *link)
@@ -71,7 +67,7 @@ static void on_changed(struct link *link)
 	else
 		log_line("the farm at %s is away, so this host compiles alone: %s", address.host,
 			 link->trouble);
-	probe(NULL);
+	probe(nullptr);
 }
 
 int farm_start(struct error *err)
@@ -135,7 +131,7 @@ void farm_write_status(struct text *out)
 void farm_release(struct farm_op *op)
 {
 	if (op && !op->done) {
-		op->waiter = NULL;
+		op->waiter = nullptr;
 	} else if (op) {
 		if (op->lease == LEASE_OURS)
 			farm_end_lease(&op->key);
@@ -296,7 +292,7 @@ static void finish_writing(struct task *task)
 		return;
 	if (op->sealed && op->sealed->size <= LARGEST_VALUE)
 		counters.farm_puts +=
-			link_send(&server, on_written, NULL,
+			link_send(&server, on_written, nullptr,
 				  (struct bytes[]){ W("SET"), W(name.text), blob_bytes(op->sealed),
 						    W("PX"), W(RUN_MS) },
 				  op->key.kind == FARM_RUN ? 5 : 3);
@@ -309,7 +305,7 @@ void farm_put(const struct farm_key *key, const struct entry *entry, bool ends_l
 	if (!farm_may_write())
 		return;
 
-	struct farm_op *op = op_new(key, NULL, finish_writing);
+	struct farm_op *op = op_new(key, nullptr, finish_writing);
 
 	op->plain = blob_ref(entry->blob);
 	op->lease = ends_lease ? LEASE_OURS : LEASE_UNKNOWN;
@@ -328,19 +324,19 @@ void farm_add_to_set(const struct digest *key, struct bytes member, unsigned mos
 	snprintf(score, sizeof(score), "%ld.%06d", now.tv_sec, now.tv_usec);
 	snprintf(last, sizeof(last), "-%u", most + 1);
 	if (farm_may_write() &&
-	    LINK_SEND(&server, on_written, NULL, W("ZADD"), W(name.text), W(score), member))
-		LINK_SEND(&server, on_written, NULL, W("ZREMRANGEBYRANK"), W(name.text), W("0"),
+	    LINK_SEND(&server, on_written, nullptr, W("ZADD"), W(name.text), W(score), member))
+		LINK_SEND(&server, on_written, nullptr, W("ZREMRANGEBYRANK"), W(name.text), W("0"),
 			  W(last));
 }
 
 /* If the lease has lapsed and is another's by now, the worst that these do is a second compile. */
 void farm_renew_lease(const struct farm_key *key)
 {
-	LINK_SEND(&server, on_written, NULL, W("SET"), W(name_of('l', &key->digest).text), W(""),
+	LINK_SEND(&server, on_written, nullptr, W("SET"), W(name_of('l', &key->digest).text), W(""),
 		  W("PX"), W(LEASE_MS));
 }
 
 void farm_end_lease(const struct farm_key *key)
 {
-	LINK_SEND(&server, on_written, NULL, W("DEL"), W(name_of('l', &key->digest).text));
+	LINK_SEND(&server, on_written, nullptr, W("DEL"), W(name_of('l', &key->digest).text));
 }

@@ -22,9 +22,7 @@ struct farm_key {
 	struct digest digest;
 };
 
-enum {
-	LEASE_RENEWAL_MS = 500
-};
+constexpr int LEASE_RENEWAL_MS = 500;
 
 /* Whatever waits for the server. Its holder releases it. */
 struct farm_op {
@@ -49,7 +47,7 @@ struct farm_op {
 };
 
 int farm_start(struct error *err);
-/* For the offers: NULL without a farm. */
+/* For the offers: null without a farm. */
 const struct address *farm_address(void);
 struct link *farm_link(void);
 bool farm_is_up(void);
@@ -64,7 +62,7 @@ struct farm_op *farm_get(const struct farm_key *key, struct task *waiter);
 struct farm_op *farm_get_or_lease(const struct farm_key *key, bool takes, struct task *waiter);
 struct farm_op *farm_get_set(const struct digest *key, size_t member_size, struct task *waiter);
 
-/* May come before it is done. Takes NULL. */
+/* May come before it is done. Takes null. */
 void farm_release(struct farm_op *op);
 
 void farm_put(const struct farm_key *key, const struct entry *entry, bool ends_lease);

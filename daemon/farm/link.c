@@ -8,11 +8,9 @@
 #include "daemon/log.h"
 #include "daemon/settings.h"
 
-enum {
-	RETRY_MS = 1000,
-	CONNECT_MS = 2000,
-	MOST_WORDS = 12
-};
+constexpr int RETRY_MS = 1000;
+constexpr int CONNECT_MS = 2000;
+constexpr int MOST_WORDS = 12;
 
 struct command {
 	struct link *link;
@@ -34,11 +32,11 @@ static void go_down(struct link *link, const char *cause, bool is_freed)
 	const bool is_news = link->is_up || strcmp(link->trouble, cause) != 0;
 
 	snprintf(link->trouble, sizeof(link->trouble), "%s", cause);
-	link->context = NULL;
+	link->context = nullptr;
 	link->is_up = false;
 	wake_in(link, RETRY_MS);
 	if (context)
-		context->data = NULL;
+		context->data = nullptr;
 	if (context && !is_freed)
 		redisAsyncFree(context);
 	if (is_news && link->changed)
@@ -99,12 +97,11 @@ bool link_send(struct link *link, link_callback *callback, void *context, const 
 /* A failure stays in the context, and shows when the loop comes to it. */
 void link_hurry(struct link *link)
 {
-	enum {
-		NEAR_US = 200 /* a server close by answers sooner than a sleeping core wakes up */
-	};
+	constexpr int NEAR_US =
+		200; /* a server close by answers sooner than a sleeping core wakes up */
 
 	if (link->is_up && link->pending == 1)
-		redisBufferWrite(&link->context->c, NULL);
+		redisBufferWrite(&link->context->c, nullptr);
 	loop_stay_awake(NEAR_US);
 }
 
@@ -125,7 +122,7 @@ static void connect_to(struct link *link, const char *number)
 {
 	const struct address *address = link->address;
 
-	if (!(link->context = redisAsyncConnect(number, (int)strtol(address->port, NULL, 10))) ||
+	if (!(link->context = redisAsyncConnect(number, (int)strtol(address->port, nullptr, 10))) ||
 	    link->context->err || !events_attach(link->context)) {
 		go_down(link,
 			link->context && link->context->err ? link->context->errstr
@@ -173,7 +170,7 @@ static void on_timer(uv_timer_t *timer)
 	if (!link->context && !link->is_resolving) {
 		link->is_resolving =
 			uv_getaddrinfo(uv_default_loop(), &link->resolving, on_resolved,
-				       link->address->host, NULL,
+				       link->address->host, nullptr,
 				       &(struct addrinfo){ .ai_socktype = SOCK_STREAM }) == 0;
 		wake_in(link, RETRY_MS);
 	}

@@ -10,11 +10,11 @@
 #include "daemon/task.h"
 #include "protocol/bytes.h"
 
-/* Starts as { 0 }. */
+/* Starts as {}. */
 struct link {
 	const struct address *address;
 	uint64_t patience_ms;               /* more than farm.timeout, for commands that block */
-	void (*changed)(struct link *link); /* may be NULL; it is up now, or down */
+	void (*changed)(struct link *link); /* may be null; it is up now, or down */
 
 	bool is_up;
 	char trouble[200]; /* why not */
@@ -26,11 +26,11 @@ struct link {
 	uint64_t pending, progress, progress_at;
 };
 
-/* `reply` is NULL if the link went down. */
+/* `reply` is null if the link went down. */
 typedef void link_callback(void *context, const redisReply *reply);
 
 void link_start(struct link *link);
-/* False, with no callback, unless the link is up. `callback` may be NULL. */
+/* False, with no callback, unless the link is up. `callback` may be null. */
 bool link_send(struct link *link, link_callback *callback, void *context, const struct bytes *words,
 	       size_t count);
 

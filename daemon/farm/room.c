@@ -5,27 +5,22 @@
 
 #include "daemon/task.h"
 
-enum {
-	ROOM = 1 << 20,
-	PAGE = 4096
-};
+constexpr int ROOM = 1 << 20;
+constexpr int PAGE = 4096;
 
 static uv_work_t request;
 static uintptr_t start; /* 0 unless the room is being filled */
 static size_t used = ROOM;
 
 /* This changes no byte, so it does not matter who owns the pages by now. */
-static void fill(uv_work_t *work)
+static void fill(uv_work_t *)
 {
-	(void)work;
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 	madvise((void *)start, ROOM - PAGE, MADV_POPULATE_WRITE);
 }
 
-static void on_filled(uv_work_t *work, int status)
+static void on_filled(uv_work_t *, int)
 {
-	(void)work;
-	(void)status;
 	start = 0;
 }
 

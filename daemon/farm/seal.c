@@ -11,10 +11,8 @@
 
 #include "protocol/io.h"
 
-enum {
-	SIZE_SIZE = sizeof(uint32_t),
-	OVERHEAD = GCM_IV_SIZE + SIZE_SIZE + GCM_DIGEST_SIZE
-};
+constexpr int SIZE_SIZE = sizeof(uint32_t);
+constexpr int OVERHEAD = GCM_IV_SIZE + SIZE_SIZE + GCM_DIGEST_SIZE;
 
 static struct gcm_aes256_ctx keyed;
 
@@ -55,11 +53,11 @@ static struct blob *compress(struct bytes value, enum effort effort)
 {
 	const int size = value.size <= LZ4_MAX_INPUT_SIZE ? (int)value.size : -1;
 	const int most = LZ4_compressBound(size);
-	struct blob *packed = most ? blob_new(OVERHEAD + (size_t)most) : NULL;
+	struct blob *packed = most ? blob_new(OVERHEAD + (size_t)most) : nullptr;
 	const uint32_t stored_size = htole32((uint32_t)size);
 
 	if (!packed)
-		return NULL;
+		return nullptr;
 
 	char *block = mempcpy(packed->data + GCM_IV_SIZE, &stored_size, SIZE_SIZE);
 	const int used =
@@ -71,7 +69,7 @@ static struct blob *compress(struct bytes value, enum effort effort)
 	if (used)
 		return packed;
 	blob_unref(packed);
-	return NULL;
+	return nullptr;
 }
 
 static struct blob *decompress(struct bytes plain)
@@ -83,13 +81,13 @@ static struct blob *decompress(struct bytes plain)
 	size = le32toh(size);
 
 	struct blob *value =
-		size <= LZ4_MAX_INPUT_SIZE && block.size <= INT_MAX ? blob_new(size) : NULL;
+		size <= LZ4_MAX_INPUT_SIZE && block.size <= INT_MAX ? blob_new(size) : nullptr;
 
 	if (value &&
 	    LZ4_decompress_safe(block.data, value->data, (int)block.size, (int)size) == (int)size)
 		return value;
 	blob_unref(value);
-	return NULL;
+	return nullptr;
 }
 
 struct blob *seal(const char *name, struct bytes value, enum effort effort)
@@ -99,7 +97,7 @@ struct blob *seal(const char *name, struct bytes value, enum effort effort)
 
 	if (!sealed || getrandom(sealed->data, GCM_IV_SIZE, 0) != GCM_IV_SIZE) {
 		blob_unref(sealed);
-		return NULL;
+		return nullptr;
 	}
 
 	uint8_t *secret = (uint8_t *)sealed->data + GCM_IV_SIZE;
@@ -117,7 +115,7 @@ struct blob *unseal(const char *name, struct blob *sealed)
 	struct gcm_aes256_ctx gcm;
 
 	if (sealed->size < OVERHEAD)
-		return NULL;
+		return nullptr;
 
 	uint8_t *secret = (uint8_t *)sealed->data + GCM_IV_SIZE;
 	const size_t size = sealed->size - GCM_IV_SIZE - GCM_DIGEST_SIZE;
@@ -127,5 +125,5 @@ struct blob *unseal(const char *name, struct blob *sealed)
 	gcm_aes256_digest(&gcm, sizeof(tag), tag);
 	return memeql_sec(tag, secret + size, sizeof(tag))
 		       ? decompress((struct bytes){ (const char *)secret, size })
-		       : NULL;
+		       : nullptr;
 }

@@ -19,7 +19,7 @@ enum effort {
 
 /* Derives the key. Afterwards the others work on any thread. */
 int seal_start(const char *key_file, struct error *err);
-/* NULL when out of memory, or for a value of about 2 GB. */
+/* Null when out of memory, or for a value of about 2 GB. */
 struct blob *seal(const char *name, struct bytes value, enum effort effort);
-/* NULL if it is not what a holder of the key sealed under this name. Overwrites `sealed`. */
+/* Null if it is not what a holder of the key sealed under this name. Overwrites `sealed`. */
 struct blob *unseal(const char *name, struct blob *sealed);

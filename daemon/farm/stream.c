@@ -9,11 +9,9 @@
 #define STREAM "jitd:1:offers:" JITD_VERSION ":" PTX_COMPILER_SHA256
 #define GROUP "hosts"
 
-enum {
-	BLOCK_MS = 5000,
-	LOOK_MS = 20,
-	PAUSE_MS = 1000
-};
+constexpr int BLOCK_MS = 5000;
+constexpr int LOOK_MS = 20;
+constexpr int PAUSE_MS = 1000;
 
 static struct link listener;
 static bool is_listening;
@@ -23,7 +21,7 @@ static void (*take_offer)(struct bytes offer);
 
 static bool post(struct bytes sealed)
 {
-	return LINK_SEND(farm_link(), NULL, NULL, W("XADD"), W(STREAM), W("NOMKSTREAM"),
+	return LINK_SEND(farm_link(), nullptr, nullptr, W("XADD"), W(STREAM), W("NOMKSTREAM"),
 			 W("MAXLEN"), W("1000"), W("*"), W("offer"), sealed);
 }
 
@@ -38,8 +36,8 @@ bool stream_post(struct bytes offer)
 
 static void open_offer(struct bytes value)
 {
-	struct blob *sealed = value.size <= 2 * LARGEST_OFFER ? blob_copy(value) : NULL;
-	struct blob *plain = sealed ? unseal(STREAM, sealed) : NULL;
+	struct blob *sealed = value.size <= 2 * LARGEST_OFFER ? blob_copy(value) : nullptr;
+	struct blob *plain = sealed ? unseal(STREAM, sealed) : nullptr;
 
 	counters.farm_rejected += !plain;
 	if (plain)
@@ -52,27 +50,26 @@ static const redisReply *item(const redisReply *reply, size_t index)
 {
 	return reply && reply->type == REDIS_REPLY_ARRAY && index < reply->elements
 		       ? reply->element[index]
-		       : NULL;
+		       : nullptr;
 }
 
 /* The reply is [[STREAM, [[ID, [FIELD, VALUE]]]]]. */
-static void on_offer(void *unused, const redisReply *reply)
+static void on_offer(void *, const redisReply *reply)
 {
 	const redisReply *entry = item(item(item(reply, 0), 1), 0);
 	const redisReply *id = item(entry, 0);
 	const redisReply *value = item(item(entry, 1), 1);
 
-	(void)unused;
 	is_listening = false;
 	if (reply && reply->type == REDIS_REPLY_ERROR) {
-		LINK_SEND(&listener, NULL, NULL, W("XGROUP"), W("CREATE"), W(STREAM), W(GROUP),
-			  W("0"), W("MKSTREAM"));
+		LINK_SEND(&listener, nullptr, nullptr, W("XGROUP"), W("CREATE"), W(STREAM),
+			  W(GROUP), W("0"), W("MKSTREAM"));
 		paused_until = paused_until && loop_now() - paused_until < PAUSE_MS
 				       ? loop_now() + PAUSE_MS
 				       : loop_now();
 	} else if (id && value && id->type == REDIS_REPLY_STRING &&
 		   value->type == REDIS_REPLY_STRING) {
-		LINK_SEND(&listener, NULL, NULL, W("XDEL"), W(STREAM), { id->str, id->len });
+		LINK_SEND(&listener, nullptr, nullptr, W("XDEL"), W(STREAM), { id->str, id->len });
 		/* This host may have become busy while it listened, and the offer may be its own.
 		 */
 		if (host_is_idle())
@@ -86,14 +83,13 @@ static void on_offer(void *unused, const redisReply *reply)
 void stream_listen(void)
 {
 	if (!is_listening && farm_may_write() && loop_now() >= paused_until && host_is_idle())
-		is_listening = LINK_SEND(&listener, on_offer, NULL, W("XREADGROUP"), W("GROUP"),
+		is_listening = LINK_SEND(&listener, on_offer, nullptr, W("XREADGROUP"), W("GROUP"),
 					 W(GROUP), W("any"), W("COUNT"), W("1"), W("BLOCK"),
 					 W("5000"), W("NOACK"), W("STREAMS"), W(STREAM), W(">"));
 }
 
-static void on_timer(uv_timer_t *timer)
+static void on_timer(uv_timer_t *)
 {
-	(void)timer;
 	stream_listen();
 }
 

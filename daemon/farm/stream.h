@@ -3,9 +3,7 @@
 
 #include "protocol/bytes.h"
 
-enum {
-	LARGEST_OFFER = 1 << 20
-};
+constexpr int LARGEST_OFFER = 1 << 20;
 
 /* Listens whenever `is_idle`, and hands each offer to `take`. Does nothing without a farm. */
 void stream_start(bool (*is_idle)(void), void (*take)(struct bytes offer));

@@ -72,7 +72,7 @@ static bool compare(struct check *check)
 	struct bytes items = check->items;
 	/* No item for a file is smaller than its digest. */
 	struct sighting *files = calloc(items.size / sizeof(struct digest) + 1, sizeof(*files));
-	bool ok = files != NULL;
+	bool ok = files != nullptr;
 	size_t file_count = 0;
 	unsigned index = 0;
 	bool open = false;
@@ -123,7 +123,7 @@ static enum progress run_rounds(struct check *check, struct context *context)
 		AWAIT(chore_run(&check->weighing, &context->task,
 				checks_in_hand > 1 ? check->items.size * 4 : check->items.size / 8,
 				weigh));
-		check->weighing = (struct chore){ 0 };
+		check->weighing = (struct chore){};
 		AWAIT(errands_end_round(&check->errands, check->fault, &context->error));
 		if (!check->has_memory)
 			return FAIL_NO_MEMORY(&context->error);
@@ -133,8 +133,8 @@ static enum progress run_rounds(struct check *check, struct context *context)
 
 static void put_down(struct check *check)
 {
-	checks_in_hand -= check->items.data != NULL;
-	check->items = (struct bytes){ 0 };
+	checks_in_hand -= check->items.data != nullptr;
+	check->items = (struct bytes){};
 	text_truncate(&check->row, 0);
 }
 

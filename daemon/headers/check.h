@@ -32,7 +32,7 @@ struct check {
 enum progress check_manifest(struct check *check, struct context *context, struct bytes encoded,
 			     bool is_own, bool *matches);
 
-/* Adds a path of the client's to `known`. NULL when out of memory. */
+/* Adds a path of the client's to `known`. Null when out of memory. */
 struct known *check_want(struct check *check, struct bytes path);
 
 /* Done when all that is known is complete. */

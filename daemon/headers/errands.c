@@ -3,15 +3,13 @@
 #include "daemon/cache/manifest.h"
 #include "daemon/cache/memo.h"
 
-enum {
-	LEAST_SHARE = 100, /* paths */
-	LOOK_US = 1500     /* about how long a client takes to look at its files */
-};
+constexpr int LEAST_SHARE = 100; /* paths */
+constexpr int LOOK_US = 1500;    /* about how long a client takes to look at its files */
 
 static void glance_at_toolkit(struct chore *chore)
 {
 	const struct errand *part = &CONTAINER(chore, struct glance, chore)->part;
-	struct looker looker = { 0 };
+	struct looker looker = {};
 
 	for (size_t i = 0; i < part->count; i++)
 		part->paths[i]->fact =
@@ -58,7 +56,7 @@ static void send_question(struct errands *errands, struct context *context, stru
 
 static void ask_for_errand(struct errands *errands, struct context *context)
 {
-	struct text members = { 0 };
+	struct text members = {};
 
 	begin_question(errands, &members);
 	for (size_t i = 0; i < errands->for_client.count; i++) {
@@ -72,8 +70,8 @@ static void ask_for_errand(struct errands *errands, struct context *context)
 void errands_ask_ahead(struct errands *errands, struct context *context,
 		       const struct folders *folders, struct bytes items)
 {
-	struct text members = { 0 };
-	struct text path = { 0 };
+	struct text members = {};
+	struct text path = {};
 	bool has_paths = false;
 
 	begin_question(errands, &members);
@@ -127,7 +125,7 @@ const char *errands_take_findings(struct errands *errands, uid_t user)
 		struct fact *fact = &errand->paths[i]->fact;
 		struct bytes item;
 
-		if (!span_next(&walk, NULL, &item) || !fact_parse(item, fact))
+		if (!span_next(&walk, nullptr, &item) || !fact_parse(item, fact))
 			return "must have an item for each path";
 		if (errand->for_digests && fact->kind == FACT_FILE && !fact->has_digest)
 			return "lacks a digest";
@@ -135,7 +133,7 @@ const char *errands_take_findings(struct errands *errands, uid_t user)
 	absorb(errand, user);
 	errands->was_answered = errand->count;
 	errand->count = errands->for_toolkit.count = 0;
-	return NULL;
+	return nullptr;
 }
 
 int errands_end_round(struct errands *errands, const char *fault, struct error *err)

@@ -17,7 +17,7 @@ struct glance {
 	struct errand part;
 };
 
-/* Starts as { 0 }. */
+/* Starts as {}. */
 struct errands {
 	struct errand for_client, for_toolkit;
 	struct question question;
@@ -36,7 +36,7 @@ void errands_ask_ahead(struct errands *errands, struct context *context,
 
 /* A round is these three in turn. Only the second may run on another thread. */
 enum progress errands_run(struct errands *errands, struct context *context, bool may_spread);
-/* Returns what is wrong with the client's answer, or NULL. */
+/* Returns what is wrong with the client's answer, or null. */
 const char *errands_take_findings(struct errands *errands, uid_t user);
 int errands_end_round(struct errands *errands, const char *fault, struct error *err);
 

@@ -1,15 +1,11 @@
 #define TABLE_BUCKETS_LOG2 10U
 #include "daemon/headers/known.h"
 
-#include <stdalign.h>
-
 #include "daemon/cache/manifest.h"
 #include "daemon/cache/memo.h"
 #include "daemon/headers/twins.h"
 
-enum {
-	BLOCK_SIZE = 32 << 10
-};
+constexpr int BLOCK_SIZE = 32 << 10;
 
 /* A request learns of thousands of paths, and forgets them all at once. */
 struct block {
@@ -25,7 +21,7 @@ static struct known *room_for(struct knowledge *knowledge, size_t size)
 
 	if (!block || block->size - block->used < size) {
 		if (!(block = malloc(sizeof(*block) + BLOCK_SIZE + size)))
-			return NULL;
+			return nullptr;
 		*block = (struct block){ knowledge->blocks, 0, BLOCK_SIZE + size };
 		knowledge->blocks = block;
 	}
@@ -43,7 +39,7 @@ struct known *knowledge_of(struct knowledge *knowledge, unsigned base, struct by
 	unsigned hash;
 
 	if (!added)
-		return NULL;
+		return nullptr;
 	*added = (struct known){ .base = base };
 	*(char *)mempcpy(mempcpy(added->path, prefix.data, prefix.size), rest.data, rest.size) =
 		'\0';
@@ -90,7 +86,7 @@ void knowledge_write_manifest(struct knowledge *knowledge, const struct folders 
 	unsigned index = 0;
 
 	out->failed |= !files || !twins;
-	for (const struct known *at = files && twins ? knowledge->first : NULL; at;
+	for (const struct known *at = files && twins ? knowledge->first : nullptr; at;
 	     at = at->hh.next, index++)
 		if (at->fact.kind == FACT_FILE)
 			files[file_count++] = (struct sighting){ &at->fact, index };
@@ -99,7 +95,7 @@ void knowledge_write_manifest(struct knowledge *knowledge, const struct folders 
 		twins[files[i].index] = files[i].first;
 	manifest_begin(out, folders, 0);
 	index = 0;
-	for (const struct known *at = twins ? knowledge->first : NULL; at; at = at->hh.next)
+	for (const struct known *at = twins ? knowledge->first : nullptr; at; at = at->hh.next)
 		manifest_add(out,
 			     &(struct manifest_item){ at->fact.kind == FACT_FILE     ? ITEM_FILE
 						      : at->fact.kind == FACT_FOLDER ? ITEM_FOLDER

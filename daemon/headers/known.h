@@ -8,7 +8,7 @@
 #include "protocol/folders.h"
 
 /* Whose the toolkit's files are, for the digests that are remembered. */
-#define TOOLKIT_USER ((uid_t)-1)
+#define TOOLKIT_USER ((uid_t) - 1)
 
 struct known {
 	enum {
@@ -22,13 +22,13 @@ struct known {
 	char path[];
 };
 
-/* Starts as { 0 }. One thread at a time. */
+/* Starts as {}. One thread at a time. */
 struct knowledge {
 	struct known *first; /* in the order in which they were added */
 	struct block *blocks;
 };
 
-/* Finds or adds the path `prefix` and `rest`, which lies in `base`. NULL when out of memory. */
+/* Finds or adds the path `prefix` and `rest`, which lies in `base`. Null when out of memory. */
 struct known *knowledge_of(struct knowledge *knowledge, unsigned base, struct bytes prefix,
 			   struct bytes rest);
 /* Takes the fact that was put into it. A stamp that `user` showed before stands for its digest. */

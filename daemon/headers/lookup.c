@@ -5,13 +5,11 @@
 #include "daemon/settings.h"
 
 /* A run from the farm that does not hold here usually changes the next key, but need not. */
-enum {
-	MOST_FARM_JOINS = 3
-};
+constexpr int MOST_FARM_JOINS = 3;
 
 static enum progress find_remote(struct lookup *lookup, struct context *context)
 {
-	struct ticket found = { 0 };
+	struct ticket found = {};
 
 	if (!farm_is_up() && !lookup->remote.is_remote)
 		return DONE;

@@ -6,14 +6,14 @@
 
 #include "daemon/headers/results.h"
 
-/* Starts as { 0 }, and then gets `check.folders`, `results.key` and `remote.key`. */
+/* Starts as {}, and then gets `check.folders`, `results.key` and `remote.key`. */
 struct lookup {
 	struct check check;
 	struct results results;
 	struct results remote; /* the farm's */
 	bool shares;           /* its own run may go to the farm */
 	unsigned joins;
-	/* May be NULL. Gives the keys of more lists on this host, from 0 on, and false after the
+	/* May be null. Gives the keys of more lists on this host, from 0 on, and false after the
 	 * last. */
 	bool (*other_key)(const struct lookup *lookup, size_t index, struct digest *out);
 	struct results other;

@@ -3,10 +3,8 @@
 #include "protocol/includes.h"
 #include "protocol/message.h"
 
-enum {
-	LONGEST_PREFIX = 64 * 1024,
-	MOST_DECLARATIONS = 64,
-};
+constexpr int LONGEST_PREFIX = 64 * 1024;
+constexpr int MOST_DECLARATIONS = 64;
 
 enum directive {
 	INCLUDE,
@@ -17,7 +15,7 @@ enum directive {
 };
 
 static const char *const directives[] = { "include", "endif", "if",     "ifdef", "ifndef",
-					  "elif",    "else",  "define", "undef", NULL };
+					  "elif",    "else",  "define", "undef", nullptr };
 
 /* Cuts off a line together with those that backslashes join to it. */
 static struct bytes take_line(struct bytes *rest)

@@ -6,7 +6,7 @@
 /* How the names of the headers that prefix_hide_declarations() makes begin. */
 #define DECLARATION_HEADER "__jitd_declaration_"
 
-/* Starts as { 0 }. */
+/* Starts as {}. */
 struct prefix {
 	struct text text;
 	size_t plain_size; /* of the prefix that it would be without declarations */

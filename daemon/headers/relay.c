@@ -3,9 +3,7 @@
 #include "daemon/log.h"
 #include "daemon/settings.h"
 
-enum {
-	READ_US = 300 /* about how long a client takes to send a header */
-};
+constexpr int READ_US = 300; /* about how long a client takes to send a header */
 
 struct answers {
 	struct blob *question;
@@ -18,7 +16,7 @@ const struct message *answers_find(struct answers *answers, const struct message
 	struct answers *found;
 
 	HASH_FIND(hh, answers, question->params.data, question->params.size, found);
-	return found ? found->answer : NULL;
+	return found ? found->answer : nullptr;
 }
 
 void answers_free(struct answers *answers)
@@ -40,8 +38,8 @@ static int keep_answer(struct relay *relay, struct error *err)
 
 	*kept = (struct answers){ .question = relay->asked, .answer = relay->question.answer };
 	HASH_ADD_KEYPTR(hh, relay->answers, kept->question->data, kept->question->size, kept);
-	relay->asked = NULL;
-	relay->question.answer = NULL;
+	relay->asked = nullptr;
+	relay->question.answer = nullptr;
 	question_fini(&relay->question);
 	relay->size += kept->answer->size;
 	if (relay->size > settings.limits_request)
@@ -54,7 +52,7 @@ static int keep_answer(struct relay *relay, struct error *err)
 
 static int ask(struct relay *relay, const struct message *question, struct context *context)
 {
-	struct text members = { 0 };
+	struct text members = {};
 
 	if (!(relay->asked = blob_copy(question->params)))
 		return FAIL_NO_MEMORY(&context->error);

@@ -7,11 +7,11 @@
 /* The client's answers, by the question. */
 struct answers;
 
-/* NULL if that was never answered. */
+/* Null if that was never answered. */
 const struct message *answers_find(struct answers *answers, const struct message *question);
 void answers_free(struct answers *answers);
 
-/* Starts as { 0 }. */
+/* Starts as {}. */
 struct relay {
 	struct answers *answers;
 	struct blob *asked; /* the params of the open question */

@@ -4,9 +4,7 @@
 
 #include "daemon/counters.h"
 
-enum {
-	MAX_RECORDS = 32
-};
+constexpr int MAX_RECORDS = 32;
 
 static size_t records_of(const struct results *results, struct result_record *records)
 {
@@ -22,13 +20,13 @@ static size_t records_of(const struct results *results, struct result_record *re
 /* Others add to the list while this request waits. */
 static bool refresh_list(struct results *results)
 {
-	const struct entry *list = results->is_remote ? NULL : cache_find(&results->key);
+	const struct entry *list = results->is_remote ? nullptr : cache_find(&results->key);
 
 	if (list) {
 		entry_fini(&results->list);
 		results->list = entry_ref(list);
 	}
-	return list != NULL;
+	return list != nullptr;
 }
 
 /* Puts a record first. Of the failures only the latest stays, and never on disk. */
@@ -158,7 +156,7 @@ static enum progress fetch_remote(struct results *results, const struct digest *
 		counters.farm_rejected += !out->blob;
 	}
 	farm_release(results->fetch);
-	results->fetch = NULL;
+	results->fetch = nullptr;
 	return DONE;
 }
 
@@ -168,7 +166,7 @@ static enum progress fetch(struct results *results, const struct digest *key, st
 	if (results->is_remote)
 		return fetch_remote(results, key, task, out);
 
-	const struct entry *entry = results->read ? NULL : cache_find(key);
+	const struct entry *entry = results->read ? nullptr : cache_find(key);
 
 	*from_disk = !entry;
 	if (!entry)

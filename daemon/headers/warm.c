@@ -2,9 +2,7 @@
 
 #include <utlist.h>
 
-enum {
-	RETHINK_MS = 20
-};
+constexpr int RETHINK_MS = 20;
 
 bool warm_fits(const struct warm *warm, const struct warm_choice *choice)
 {
@@ -21,7 +19,7 @@ static bool comes_after(const struct warm *warm, size_t size, uint64_t serial)
 /* The next that is still as it was written. */
 static const struct warm *next_candidate(const struct warm_choice *choice)
 {
-	struct warm *best = NULL;
+	struct warm *best = nullptr;
 	struct warm *warm;
 	struct warm *next;
 
@@ -127,7 +125,7 @@ void warm_begin_params(struct work *work, const struct warm *warm, const struct 
 
 void warm_add_to_work(const struct warm_choice *choice, struct work *work)
 {
-	struct warm *warm = choice->chosen ? warm_find(choice->serial) : NULL;
+	struct warm *warm = choice->chosen ? warm_find(choice->serial) : nullptr;
 
 	text_add_bool_member(&work->params, "may_warm", warm_wanted(choice).size);
 	if (!warm)
@@ -144,7 +142,7 @@ void warm_add_to_work(const struct warm_choice *choice, struct work *work)
 
 void warm_discard(const struct warm_choice *choice)
 {
-	struct warm *warm = choice->chosen ? warm_find(choice->serial) : NULL;
+	struct warm *warm = choice->chosen ? warm_find(choice->serial) : nullptr;
 
 	if (warm)
 		warm_drop(warm);

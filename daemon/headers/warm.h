@@ -5,7 +5,7 @@
 #include "daemon/headers/prefix.h"
 #include "daemon/headers/warm_sets.h"
 
-/* Starts as { 0 }, and then gets the first three. */
+/* Starts as {}, and then gets the first three. */
 struct warm_choice {
 	struct digest key;
 	struct prefix prefix; /* a set serves if its own is a start of this */

@@ -7,9 +7,7 @@
 #include "daemon/settings.h"
 #include "protocol/io.h"
 
-enum {
-	MAX_SETS = 256
-};
+constexpr int MAX_SETS = 256;
 
 struct warm *warm_sets;
 uint64_t warm_readied;
@@ -46,7 +44,7 @@ void warm_empty(struct warm *warm)
 
 	run_fini(&warm->run);
 	answers_free(warm->answers);
-	warm->answers = NULL;
+	warm->answers = nullptr;
 	warm->stamp.size = 0;
 	warm->state = IMPOSSIBLE;
 	unlink(path.text);
@@ -101,7 +99,7 @@ void warm_make_room(void)
 
 struct warm *warm_find(uint64_t serial)
 {
-	struct warm *warm = NULL;
+	struct warm *warm = nullptr;
 
 	if (serial)
 		DL_SEARCH_SCALAR(warm_sets, warm, serial, serial);
@@ -125,7 +123,7 @@ struct warm *warm_add(const struct digest *key, struct blob *prefix, uid_t user)
 
 void warm_write_status(struct text *out)
 {
-	uint64_t in_state[IMPOSSIBLE + 1] = { 0 };
+	uint64_t in_state[IMPOSSIBLE + 1] = {};
 	const struct warm *warm;
 	uint64_t size = 0;
 

@@ -43,7 +43,7 @@ struct path warm_path(const struct warm *warm);
 
 /* Takes over `prefix`. */
 struct warm *warm_add(const struct digest *key, struct blob *prefix, uid_t user);
-/* NULL for 0, or if it has gone. */
+/* Null for 0, or if it has gone. */
 struct warm *warm_find(uint64_t serial);
 /* Lets go of all but the record that it was tried. */
 void warm_empty(struct warm *warm);

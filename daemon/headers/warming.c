@@ -5,21 +5,19 @@
 #include "daemon/counters.h"
 #include "daemon/jobs/pool.h"
 
-enum {
-	MAX_MAKING = 8,
-	SMALLEST_SIZE = 8 << 20, /* what NVRTC's own declarations take */
-	MAX_UNUSED = 3,
-	RECENT_MS = 60 * 1000,
-	SPARE_SLOTS = 2,
-	RUN_MS = 10 * 1000,
-};
+constexpr int MAX_MAKING = 8;
+constexpr int SMALLEST_SIZE = 8 << 20; /* what NVRTC's own declarations take */
+constexpr int MAX_UNUSED = 3;
+constexpr int RECENT_MS = 60 * 1000;
+constexpr int SPARE_SLOTS = 2;
+constexpr int RUN_MS = 10 * 1000;
 
 static uint64_t last_compiled_at;
 
 struct blob *warming_due(const struct warm_choice *choice)
 {
 	const struct bytes wanted = warm_wanted(choice);
-	struct warm *seen = NULL;
+	struct warm *seen = nullptr;
 	size_t making = 0;
 	size_t unused = 0;
 	struct warm *warm;
@@ -31,7 +29,7 @@ struct blob *warming_due(const struct warm_choice *choice)
 		/* One that was not ready for this request will probably serve the next. */
 		if (is_same && (warm->state == MAKING || warm->readied > choice->readied ||
 				(warm->state == IMPOSSIBLE && recent)))
-			return NULL;
+			return nullptr;
 		if (is_same && warm->state == SEEN_ONCE)
 			seen = warm;
 		making += warm->state == MAKING && (!warm->relay || warm->user == choice->user);
@@ -40,14 +38,14 @@ struct blob *warming_due(const struct warm_choice *choice)
 	}
 	if (!wanted.size || choice->making || warm_max_size() < SMALLEST_SIZE ||
 	    making >= MAX_MAKING)
-		return NULL;
+		return nullptr;
 
 	struct blob *prefix = blob_copy(wanted);
 
 	/* In a sweep of -D values nobody would use a set, so then one must be wanted twice. */
 	if (prefix && !seen && unused >= MAX_UNUSED) {
 		warm_add(&choice->key, prefix, choice->user);
-		return NULL;
+		return nullptr;
 	}
 	if (seen)
 		warm_drop(seen);
@@ -66,7 +64,7 @@ static void conclude(struct warm *warm)
 		warm->readied = ++warm_readied;
 		work_fini(&run->work);
 		answers_free(warm->answers);
-		warm->answers = NULL;
+		warm->answers = nullptr;
 		warm_make_room();
 	} else {
 		warm_empty(warm);
@@ -85,12 +83,12 @@ static void advance(struct task *task)
 	const struct message *answer =
 		run->question ? answers_find(warm->relay ? warm->relay->answers : warm->answers,
 					     run->question)
-			      : NULL;
+			      : nullptr;
 
 	if (answer) {
 		pool_answer(run, answer);
 	} else if (run->done || (run->question && !warm->relay)) {
-		warm->relay = NULL;
+		warm->relay = nullptr;
 		conclude(warm);
 	}
 }
@@ -147,8 +145,8 @@ void warming_let_go(const struct warm_choice *choice, bool has_compiled, uint64_
 		warm_drop(warm);
 	} else if (warm && warm->state == MAKING) {
 		warm->answers = warm->relay->answers;
-		warm->relay->answers = NULL;
-		warm->relay = NULL;
+		warm->relay->answers = nullptr;
+		warm->relay = nullptr;
 		warm->request_ms = spent_ms;
 		submit(warm);
 		task_wake(&warm->task);

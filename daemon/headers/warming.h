@@ -3,7 +3,7 @@
 
 #include "daemon/headers/warm.h"
 
-/* For a compile that reads many headers: the prefix of the set to make now, or NULL. */
+/* For a compile that reads many headers: the prefix of the set to make now, or null. */
 struct blob *warming_due(const struct warm_choice *choice);
 
 /*

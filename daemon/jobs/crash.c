@@ -7,11 +7,9 @@
 #include "protocol/io.h"
 #include "protocol/places.h"
 
-enum {
-	MOST_KEPT = 8,
-	MOST_INPUTS = 16,
-	MOST_BYTES = 16 << 20
-};
+constexpr int MOST_KEPT = 8;
+constexpr int MOST_INPUTS = 16;
+constexpr int MOST_BYTES = 16 << 20;
 
 struct saving {
 	uv_work_t request;
@@ -42,7 +40,7 @@ static void save(uv_work_t *request)
 	struct path path;
 
 	for (unsigned i = 0; i < MOST_KEPT; i++) {
-		struct stamp stamp = { 0 };
+		struct stamp stamp = {};
 
 		path_format(&path, "crashes/%u/job.json", i);
 		stamp_take(path.text, &stamp);
@@ -57,11 +55,10 @@ static void save(uv_work_t *request)
 	log_at(LOG_NOTICE, "the job that crashed is in %s of the cache folder", path.text);
 }
 
-static void after_saving(uv_work_t *request, int status)
+static void after_saving(uv_work_t *request, int)
 {
 	struct saving *saving = (struct saving *)request;
 
-	(void)status;
 	for (size_t i = 0; i < MOST_INPUTS; i++)
 		blob_unref(saving->inputs[i].owner);
 	text_fini(&saving->job);

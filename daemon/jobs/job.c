@@ -9,10 +9,8 @@
 #include "daemon/log.h"
 #include "protocol/io.h"
 
-enum {
-	WATCH_MS = 250,
-	ORPHAN_MS = 2000
-};
+constexpr int WATCH_MS = 250;
+constexpr int ORPHAN_MS = 2000;
 
 struct job {
 	struct task task;
@@ -59,7 +57,7 @@ static void finish(struct job *job)
 	const bool is_own = !job->sharing.came_from_farm;
 
 	DL_FOREACH(job->tickets, ticket) {
-		ticket->job = NULL;
+		ticket->job = nullptr;
 		ticket->state = TICKET_DONE;
 		ticket->entry = entry_ref(&job->run.entry);
 		ticket->spent_us = clock_us() - ticket->opened_us;
@@ -101,7 +99,7 @@ static void withdraw(struct job *job)
 		DL_DELETE(job->tickets, supplier);
 		DL_APPEND(job->tickets, supplier);
 	}
-	job->supplier = NULL;
+	job->supplier = nullptr;
 	job->state = JOB_ASKING;
 	sharing_end(&job->sharing);
 	run_fini(&job->run);
@@ -273,12 +271,12 @@ void ticket_borrow(struct ticket *ticket, const struct farm_key *key, struct tas
 	if (key->kind == FARM_ENTRY)
 		open_entry(ticket, key, task);
 	else
-		ticket_join(ticket, &key->digest, key, task, NULL);
+		ticket_join(ticket, &key->digest, key, task, nullptr);
 }
 
 const struct message *ticket_question(const struct ticket *ticket)
 {
-	return ticket->job && ticket->job->supplier == ticket ? ticket->job->run.question : NULL;
+	return ticket->job && ticket->job->supplier == ticket ? ticket->job->run.question : nullptr;
 }
 
 void ticket_answer(struct ticket *ticket, const struct message *answer)
@@ -334,7 +332,7 @@ static void leave(struct job *job, struct ticket *ticket, bool cancel)
 {
 	DL_DELETE(job->tickets, ticket);
 	if (job->supplier == ticket)
-		job->supplier = NULL;
+		job->supplier = nullptr;
 	job->orphaned_at = loop_now();
 	if (!job->tickets && !job->run.done && (cancel || job->state != JOB_RUNNING))
 		job_free(job);
@@ -350,7 +348,7 @@ void ticket_close(struct ticket *ticket, bool cancel)
 		leave(ticket->job, ticket, cancel || ticket->job->run.place.turn);
 	entry_fini(&ticket->entry);
 	free(ticket->error);
-	*ticket = (struct ticket){ 0 };
+	*ticket = (struct ticket){};
 }
 
 void jobs_stop(void)

@@ -15,7 +15,7 @@ enum origin {
 	FROM_RUN
 };
 
-/* Starts as { 0 }. */
+/* Starts as {}. */
 struct ticket {
 	enum {
 		TICKET_NEW,
@@ -32,7 +32,7 @@ struct ticket {
 	bool supplied; /* it was this ticket's work, to the end */
 	uid_t user;
 	enum keep keep;
-	char remark[sizeof(((struct run *)NULL)->remark)];
+	char remark[sizeof(((struct run *)nullptr)->remark)];
 
 	bool (*is_stalled)(const struct ticket *ticket);
 
@@ -56,13 +56,13 @@ void ticket_borrow(struct ticket *ticket, const struct farm_key *key, struct tas
 void ticket_join(struct ticket *ticket, const struct digest *key, const struct farm_key *on_farm,
 		 struct task *task, bool (*is_stalled)(const struct ticket *ticket));
 
-/* The question of the worker that has this ticket's work, or NULL. */
+/* The question of the worker that has this ticket's work, or null. */
 const struct message *ticket_question(const struct ticket *ticket);
 void ticket_answer(struct ticket *ticket, const struct message *answer);
 
 /* For the work of `client_tool`: whether this ticket's client is to run it now. */
 bool ticket_has_slot(const struct ticket *ticket);
-/* Ends that run, unless it has gone to another, and closes the ticket. `entry` may be NULL. */
+/* Ends that run, unless it has gone to another, and closes the ticket. `entry` may be null. */
 void ticket_publish(struct ticket *ticket, const struct entry *entry);
 /* Takes over `work`. */
 void ticket_submit(struct ticket *ticket, struct work *work);

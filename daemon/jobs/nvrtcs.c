@@ -14,7 +14,7 @@ static struct added {
 
 static struct added *choose_place(const char *library, const char *builtins)
 {
-	struct added *best = NULL;
+	struct added *best = nullptr;
 
 	for (struct added *at = added; at < added + COUNT(added); at++) {
 		if (!at->tool.program || (strcmp(at->library.text, library) == 0 &&
@@ -37,14 +37,14 @@ static struct added *add(const char *library, const char *builtins, struct error
 	    strlen(builtins) >= PATH_MAX) {
 		error_set(err, JITD_INVALID, "an NVRTC library needs an absolute path, not '%s'",
 			  library);
-		return NULL;
+		return nullptr;
 	}
 
 	struct added *place = choose_place(library, builtins);
 
 	if (!place) {
 		error_set(err, JITD_LIMIT, "%zu NVRTC libraries are in use already", COUNT(added));
-		return NULL;
+		return nullptr;
 	}
 	path_format(&place->library, "%s", library);
 	path_format(&place->builtins, "%s", builtins);

@@ -10,7 +10,7 @@
 #include "protocol/reader.h"
 
 static struct tool *const tools[] = { &ptx_tool, &cuda_tool, &link_tool };
-static const char *const methods[] = { "assemble", "translate", "link", NULL };
+static const char *const methods[] = { "assemble", "translate", "link", nullptr };
 
 struct taken {
 	struct task task;
@@ -36,7 +36,7 @@ static bool is_idle(void)
 
 bool offers_post(const struct farm_key *key, const struct work *work)
 {
-	struct text offer = { 0 };
+	struct text offer = {};
 	size_t size = work->params.size;
 
 	for (size_t i = 0; i < work->input_count; i++)

@@ -5,9 +5,7 @@
 #include "daemon/jobs/worker.h"
 #include "daemon/settings.h"
 
-enum {
-	PATIENCE_MS = 500
-};
+constexpr int PATIENCE_MS = 500;
 
 /* The compilers share one lane. The loader and background work each have their own. */
 struct lane {
@@ -67,10 +65,10 @@ static void leave_lane(struct run *run)
 
 	queue_remove(queue_of(run), &run->place);
 	if (lane->starting == run)
-		lane->starting = NULL;
+		lane->starting = nullptr;
 	lane->used -= run->paused ? 0 : run->slots;
 	message_free(run->question);
-	run->question = NULL;
+	run->question = nullptr;
 	if (run->slots)
 		DL_DELETE(lane->runs, run);
 	lane->running -= run->slots > 0;
@@ -126,7 +124,7 @@ void pool_answer(struct run *run, const struct message *answer)
 	run->paused = false;
 	worker_answer(run->worker, answer);
 	message_free(run->question);
-	run->question = NULL;
+	run->question = nullptr;
 }
 
 static enum progress launch(struct lane *lane, struct run *run)
@@ -185,7 +183,7 @@ static bool lane_has_user(const struct lane *lane, uid_t user)
 	const struct run *run;
 
 	DL_SEARCH_SCALAR(lane->runs, run, work.user, user);
-	return run != NULL;
+	return run != nullptr;
 }
 
 static bool is_shut_out(const struct queue_item *item)
@@ -209,9 +207,9 @@ static struct queue_item *take_next(struct lane *lane)
 	static uv_timer_t patience;
 
 	if (lane->used < slots_of(lane))
-		return queue_take(lane->queue.count ? &lane->queue : &lane->patient, NULL);
+		return queue_take(lane->queue.count ? &lane->queue : &lane->patient, nullptr);
 	if (lane != &compile_lane || !lane->queue.count || lane->used >= 2 * slots_of(lane))
-		return NULL;
+		return nullptr;
 	timer_repeat(&patience, on_patience, PATIENCE_MS / 2);
 	return queue_take(&lane->queue, is_shut_out);
 }
@@ -220,7 +218,7 @@ static void schedule(struct task *task)
 {
 	struct lane *lane = CONTAINER(task, struct lane, task);
 
-	for (struct queue_item *next = NULL; lane->starting || (next = take_next(lane));) {
+	for (struct queue_item *next = nullptr; lane->starting || (next = take_next(lane));) {
 		if (!lane->starting)
 			lane->starting = CONTAINER(next, struct run, place);
 
@@ -230,7 +228,7 @@ static void schedule(struct task *task)
 			return;
 		if (progress == FAILED)
 			pool_finish(lane->starting);
-		lane->starting = NULL;
+		lane->starting = nullptr;
 	}
 }
 

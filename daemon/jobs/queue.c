@@ -34,7 +34,7 @@ void queue_remove(struct queue *queue, struct queue_item *item)
 	if (!turn)
 		return;
 	DL_DELETE(turn->items, item);
-	item->turn = NULL;
+	item->turn = nullptr;
 	queue->count--;
 	if (!turn->items) {
 		DL_DELETE(queue->turns, turn);
@@ -50,7 +50,7 @@ struct queue_item *queue_take(struct queue *queue, bool (*fits)(const struct que
 		turn = turn->next;
 
 	if (!turn)
-		return NULL;
+		return nullptr;
 
 	struct queue_item *item = turn->items;
 

@@ -2,18 +2,17 @@
  */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
 struct turn;
 
 struct queue_item {
-	struct turn *turn; /* NULL while not queued */
+	struct turn *turn; /* null while not queued */
 	struct queue_item *prev, *next;
 };
 
-/* Starts as { 0 }. */
+/* Starts as {}. */
 struct queue {
 	struct turn *turns;
 	size_t count;
@@ -24,5 +23,5 @@ void queue_add(struct queue *queue, struct queue_item *item, uid_t user);
 /* Does nothing for an item that is not queued. */
 void queue_remove(struct queue *queue, struct queue_item *item);
 
-/* Removes the next item, passing over users whose first does not fit. `fits` may be NULL. */
+/* Removes the next item, passing over users whose first does not fit. `fits` may be null. */
 struct queue_item *queue_take(struct queue *queue, bool (*fits)(const struct queue_item *item));

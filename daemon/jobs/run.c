@@ -23,7 +23,7 @@ void work_fini(struct work *work)
 		blob_unref(work->inputs[i].owner);
 	free(work->inputs);
 	text_fini(&work->params);
-	*work = (struct work){ 0 };
+	*work = (struct work){};
 }
 
 void run_fini(struct run *run)
@@ -31,5 +31,5 @@ void run_fini(struct run *run)
 	pool_cancel(run);
 	work_fini(&run->work);
 	entry_fini(&run->entry);
-	*run = (struct run){ 0 };
+	*run = (struct run){};
 }

@@ -6,14 +6,14 @@
 #include "daemon/jobs/tool.h"
 
 /* Whose work it is when it comes from another host. */
-#define FARM_USER ((uid_t)-2)
+#define FARM_USER ((uid_t) - 2)
 
 /* What a worker is to do. It owns the text, and a reference to each input. */
 struct work {
 	struct tool *tool;
 	struct digest identity; /* the tool's, when the key was made */
 	const char *method;
-	uint64_t *counter;  /* counts the start; may be NULL */
+	uint64_t *counter;  /* counts the start; may be null */
 	struct text params; /* members of an object */
 	struct slice *inputs;
 	size_t input_count;
@@ -22,7 +22,7 @@ struct work {
 	struct digest
 		mode; /* a worker is reused only for work of the same mode, and the same user */
 	const char *(*scratch)(
-		uid_t user); /* gives the one folder that the worker may write; may be NULL */
+		uid_t user); /* gives the one folder that the worker may write; may be null */
 	bool is_portable;    /* any host with the tool could do it */
 	bool in_background;  /* nobody waits for it, so it takes no slot */
 };

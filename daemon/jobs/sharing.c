@@ -7,11 +7,9 @@
 #include "daemon/jobs/pool.h"
 #include "daemon/settings.h"
 
-enum {
-	TICK_MS = 4,
-	SLOWEST_POLL_MS = 500,
-	MOST_OFFERS = 64
-};
+constexpr int TICK_MS = 4;
+constexpr int SLOWEST_POLL_MS = 500;
+constexpr int MOST_OFFERS = 64;
 
 /* Those that may yet be offered, the oldest first, and those that have something due. */
 static struct sharing *queued, *timed;
@@ -29,7 +27,7 @@ static void move(struct sharing *sharing, unsigned state)
 	sharing->moved_at = loop_now();
 	sharing->list = state == SHARING_OFFERED || state >= SHARING_HOLDING        ? &timed
 			: state == SHARING_QUEUED && sharing->run->work.is_portable ? &queued
-										    : NULL;
+										    : nullptr;
 	if (sharing->list) {
 		DL_APPEND(*sharing->list, sharing);
 		timer_repeat(&timer, on_tick, TICK_MS);
@@ -130,7 +128,7 @@ void sharing_advance(struct sharing *sharing)
 	if (sharing->op && sharing->op->done) {
 		take_answer(sharing, sharing->op);
 		farm_release(sharing->op);
-		sharing->op = NULL;
+		sharing->op = nullptr;
 	}
 }
 
@@ -147,5 +145,5 @@ void sharing_end(struct sharing *sharing)
 		farm_end_lease(&sharing->key);
 	farm_release(sharing->op);
 	move(sharing, SHARING_OFF);
-	*sharing = (struct sharing){ 0 };
+	*sharing = (struct sharing){};
 }

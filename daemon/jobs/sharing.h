@@ -8,7 +8,7 @@
 #include "daemon/farm/farm.h"
 #include "daemon/jobs/run.h"
 
-/* Starts as { 0 }. */
+/* Starts as {}. */
 struct sharing {
 	enum {
 		SHARING_OFF,

@@ -15,10 +15,8 @@
 #include "protocol/facts.h"
 #include "protocol/places.h"
 
-enum {
-	RETRY_MS = 1000,
-	REST_CHECK_MS = 250
-};
+constexpr int RETRY_MS = 1000;
+constexpr int REST_CHECK_MS = 250;
 
 struct tool ptx_tool = {
 	.title = "the PTX compiler", .program = "jitd-worker", .arguments = { "ptx" }, .stays = true
@@ -60,10 +58,8 @@ static void on_process_closed(uv_handle_t *handle)
 	release(CONTAINER(handle, struct parent, process));
 }
 
-static void on_exit_status(uv_process_t *process, int64_t status, int signal)
+static void on_exit_status(uv_process_t *process, int64_t, int)
 {
-	(void)status;
-	(void)signal;
 	uv_close((uv_handle_t *)process, on_process_closed);
 }
 
@@ -84,7 +80,7 @@ static void go_down(struct parent *parent, const char *cause)
 		return;
 	if (!parent->ready)
 		failed_to_start(tool, cause);
-	tool->parent = NULL;
+	tool->parent = nullptr;
 	workers_lost(tool);
 	tasks_unpark();
 }
@@ -99,7 +95,7 @@ static void on_rest_timer(uv_timer_t *timer)
 			continue;
 		if (tool->parent->ready && !workers_exist(tool) &&
 		    loop_now() - tool->needed_at > settings.jobs_idle_ms)
-			go_down(tool->parent, NULL);
+			go_down(tool->parent, nullptr);
 		else
 			watching = true;
 	}
@@ -126,7 +122,7 @@ static void take_greeting(struct parent *parent, json_t *about)
 static void on_message(struct channel *channel, struct message *message)
 {
 	struct parent *parent = CONTAINER(channel, struct parent, channel);
-	json_t *params = span_parse(message->params, NULL);
+	json_t *params = span_parse(message->params, nullptr);
 	uint32_t serial = (uint32_t)json_int(params, "serial");
 	struct error err;
 
@@ -170,7 +166,7 @@ static void compiler_environment(char **chosen, size_t capacity)
 		for (size_t i = 0; i < COUNT(passed) && count + 1 < capacity; i++)
 			if (bytes_start_with(bytes_of(*variable), passed[i]))
 				chosen[count++] = *variable;
-	chosen[count] = NULL;
+	chosen[count] = nullptr;
 }
 
 void tool_start(struct tool *tool)
@@ -202,8 +198,9 @@ void tool_start(struct tool *tool)
 		.exit_cb = on_exit_status,
 		.file = program.text,
 		.args = (char *[]){ program.text, (char *)tool->arguments[0],
-				    (char *)tool->arguments[1], (char *)tool->arguments[2], NULL },
-		.env = tool->uses_gpu ? NULL : variables,
+				    (char *)tool->arguments[1], (char *)tool->arguments[2],
+				    nullptr },
+		.env = tool->uses_gpu ? nullptr : variables,
 		.cwd = "/",
 		.flags = UV_PROCESS_DETACHED, /* a terminal's Ctrl-C is for the daemon alone */
 		.stdio_count = COUNT(descriptors),
@@ -229,10 +226,10 @@ void tool_forget(struct tool *tool)
 {
 	if (tool->parent) {
 		tool->parent->ready = true;
-		go_down(tool->parent, NULL);
+		go_down(tool->parent, nullptr);
 	}
 	json_decref(tool->about);
-	tool->about = NULL;
+	tool->about = nullptr;
 }
 
 void tools_stop(void)
@@ -266,7 +263,7 @@ static bool was_replaced(const struct tool *tool)
 	json_t *stamp;
 
 	json_object_foreach(json_object_get(tool->about, "libraries"), path, stamp) {
-		struct text quoted = { 0 };
+		struct text quoted = {};
 		struct fact fact;
 
 		text_add_json(&quoted, json_bytes(stamp));
@@ -293,7 +290,7 @@ enum progress tool_identify(struct tool *tool, struct task *task, struct error *
 /* Orders are few and tiny, so the socket always has room. */
 static bool send_order(struct tool *tool, struct order order, int fd)
 {
-	union order_rights rights = { 0 };
+	union order_rights rights = {};
 	struct iovec data = { &order, sizeof(order) };
 	struct msghdr header = { .msg_iov = &data, .msg_iovlen = 1 };
 

@@ -18,9 +18,9 @@ struct tool {
 	bool uses_gpu; /* runs one job at a time, outside the worker slots */
 	bool stays;    /* otherwise its parent goes after jobs.idle without work */
 
-	json_t *about;          /* what its parent said; NULL until then */
+	json_t *about;          /* what its parent said; null until then */
 	struct digest identity; /* of the code that will really run */
-	struct parent *parent;  /* NULL while it is down */
+	struct parent *parent;  /* null while it is down */
 	uint64_t serial;        /* of its parent, among all that were started */
 	struct error error;     /* why it last failed to start */
 	uint64_t failed_at, needed_at;

@@ -15,10 +15,8 @@
 #include "protocol/io.h"
 #include "protocol/places.h"
 
-enum {
-	WATCH_MS = 100,
-	GROWN_BYTES = 768 << 20
-};
+constexpr int WATCH_MS = 100;
+constexpr int GROWN_BYTES = 768 << 20;
 
 /* Freed when it has been reaped and its channel has closed. */
 struct worker {
@@ -51,8 +49,8 @@ static struct run *take_run(struct worker *worker)
 {
 	struct run *run = worker->run;
 
-	run->worker = NULL;
-	worker->run = NULL;
+	run->worker = nullptr;
+	worker->run = nullptr;
 	worker->idle_since = loop_now();
 	return run;
 }
@@ -110,9 +108,8 @@ static void take_result(struct worker *worker, const struct message *message)
 void worker_answer(struct worker *worker, const struct message *answer)
 {
 	const size_t count = answer->attachment_count > 0;
-	const struct slice content =
-		count ? blob_slice(answer->attachments[0]) : (struct slice){ 0 };
-	struct text line = { 0 };
+	const struct slice content = count ? blob_slice(answer->attachments[0]) : (struct slice){};
+	struct text line = {};
 
 	message_begin_result(&line, worker->run->question->id);
 	text_add_bytes(&line, answer->result);
@@ -185,7 +182,7 @@ void worker_started(uint32_t serial, pid_t pid)
 static void describe_death(const struct worker *worker, int status, const char *last_words,
 			   struct error *err)
 {
-	struct text how = { 0 };
+	struct text how = {};
 
 	if (WIFSIGNALED(status))
 		text_format(&how, "was killed by signal %d (SIG%s)", WTERMSIG(status),
@@ -220,7 +217,7 @@ bool workers_exist(const struct tool *tool)
 	const struct worker *worker;
 
 	DL_SEARCH_SCALAR(workers, worker, tool, tool);
-	return worker != NULL;
+	return worker != nullptr;
 }
 
 void workers_lost(const struct tool *tool)
@@ -240,8 +237,8 @@ static uint64_t private_bytes(pid_t pid)
 
 	path_format(&path, "/proc/%d/statm", pid);
 
-	struct blob *file = pid > 0 ? io_read_file(path.text, 256) : NULL;
-	uint64_t pages[3] = { 0 };
+	struct blob *file = pid > 0 ? io_read_file(path.text, 256) : nullptr;
+	uint64_t pages[3] = {};
 	char *at = file ? file->data : "";
 
 	for (size_t i = 0; i < COUNT(pages); i++)
@@ -276,7 +273,7 @@ static int worth_of(const struct worker *worker)
 
 static void free_memory(void)
 {
-	struct worker *victim = NULL;
+	struct worker *victim = nullptr;
 	struct worker *worker;
 
 	DL_FOREACH(workers, worker) {
@@ -333,7 +330,7 @@ static void on_watch(uv_timer_t *timer)
 /* An idle worker for the run, if there is one. Otherwise makes room for a new one. */
 static struct worker *find_idle(const struct work *work, unsigned max_workers)
 {
-	struct worker *oldest_idle = NULL;
+	struct worker *oldest_idle = nullptr;
 	struct worker *worker;
 	unsigned count = 0;
 
@@ -349,7 +346,7 @@ static struct worker *find_idle(const struct work *work, unsigned max_workers)
 	}
 	if (oldest_idle && count >= max_workers)
 		end(oldest_idle);
-	return NULL;
+	return nullptr;
 }
 
 static struct worker *fork_worker(const struct work *work, struct error *err)
@@ -358,7 +355,7 @@ static struct worker *fork_worker(const struct work *work, struct error *err)
 	int fd = tool_fork(work->tool, ++last_serial, err);
 
 	if (fd < 0)
-		return NULL;
+		return nullptr;
 
 	struct worker *worker = allocate(sizeof(*worker));
 
@@ -376,8 +373,8 @@ int worker_begin(struct run *run, unsigned max_workers, struct error *err)
 {
 	const struct work *work = &run->work;
 	/* Background work lowers its worker for good, so it leaves the warm ones alone. */
-	struct worker *worker = work->in_background ? NULL : find_idle(work, max_workers);
-	struct text line = { 0 };
+	struct worker *worker = work->in_background ? nullptr : find_idle(work, max_workers);
+	struct text line = {};
 
 	if (worker)
 		DL_DELETE(workers, worker);
@@ -413,7 +410,7 @@ void workers_write_status(uid_t user, bool all, struct text *out)
 		text_add_number_member(out, "pid", (uint64_t)worker->pid);
 		text_add_string_member(out, "tool", worker->tool->title);
 		text_add_number_member(out, "user", worker->user);
-		text_add_bool_member(out, "busy", worker->run != NULL);
+		text_add_bool_member(out, "busy", worker->run != nullptr);
 		text_add_number_member(
 			out, "for_ms",
 			loop_now() - (worker->run ? worker->run->started : worker->idle_since));

@@ -27,8 +27,8 @@ static const struct {
 
 int driver_check(CUresult result, struct error *err)
 {
-	const char *name = NULL;
-	const char *meaning = NULL;
+	const char *name = nullptr;
+	const char *meaning = nullptr;
 
 	if (result == CUDA_SUCCESS)
 		return 0;

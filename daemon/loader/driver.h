@@ -36,7 +36,7 @@
 	X(cuMemcpyDtoH)
 
 struct driver {
-#define POINTER(name) __typeof__(name) *(name);
+#define POINTER(name) typeof(name) *(name);
 	DRIVER_FUNCTIONS(POINTER)
 #undef POINTER
 };

@@ -46,7 +46,7 @@ static bool is_busy(int ordinal)
 
 static CUresult load_on(int ordinal, struct bytes binary, struct text *report, struct error *err)
 {
-	struct text log = { 0 };
+	struct text log = {};
 	CUdevice device;
 
 	if (driver_use(ordinal, &device, err) < 0)
@@ -136,7 +136,7 @@ static int handle(const struct job_request *job, struct outcome *outcome, struct
 int main(void)
 {
 	const struct digest identity = digest_of(bytes_of("jitd-loader"));
-	struct text about = { 0 };
+	struct text about = {};
 
 	text_add_digest_member(&about, "identity", &identity);
 

@@ -47,6 +47,6 @@ unsigned nvml_count_users(const char *bus_id)
 
 	/* Given no room, the call fails and says how much it needs. */
 	if (nvml_open() && nvml.device_by_bus_id(bus_id, &device) == 0)
-		nvml.compute_processes(device, &count, NULL);
+		nvml.compute_processes(device, &count, nullptr);
 	return count;
 }

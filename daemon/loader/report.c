@@ -93,8 +93,8 @@ static CUresult add_occupancy(CUdevice device, CUfunction function, unsigned req
 	int blocks = 0;
 	int unused;
 	CUresult result = required ? CUDA_SUCCESS
-				   : driver.cuOccupancyMaxPotentialBlockSize(&unused, &block_size,
-									     function, NULL, 0, 0);
+				   : driver.cuOccupancyMaxPotentialBlockSize(
+					     &unused, &block_size, function, nullptr, 0, 0);
 
 	if (result == CUDA_SUCCESS && block_size)
 		result = driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function,

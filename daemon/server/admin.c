@@ -18,7 +18,7 @@
 #include "daemon/settings.h"
 #include "daemon/stages/gpus.h"
 
-static const char *const no_params[] = { NULL };
+static const char *const no_params[] = { nullptr };
 
 static void write_names(struct text *out, const char *member, const char *const *names)
 {
@@ -54,7 +54,8 @@ static enum progress hello(struct call *call)
 	return DONE;
 }
 
-const struct method hello_method = { "hello", (const char *const[]){ "protocol", "client", NULL },
+const struct method hello_method = { "hello",
+				     (const char *const[]){ "protocol", "client", nullptr },
 				     .advance = hello };
 
 static enum progress cancel(struct call *call)
@@ -72,7 +73,7 @@ static enum progress cancel(struct call *call)
 	return DONE;
 }
 
-const struct method cancel_method = { "cancel", (const char *const[]){ "id", NULL },
+const struct method cancel_method = { "cancel", (const char *const[]){ "id", nullptr },
 				      .advance = cancel };
 
 static void write_json(struct text *out, const char *member, const json_t *value)
@@ -178,7 +179,8 @@ static enum progress bypass(struct call *call)
 	return DONE;
 }
 
-const struct method bypass_method = { "bypass", (const char *const[]){ "reason", "detail", NULL },
+const struct method bypass_method = { "bypass",
+				      (const char *const[]){ "reason", "detail", nullptr },
 				      .advance = bypass };
 
 static enum progress stop(struct call *call)

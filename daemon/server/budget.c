@@ -17,7 +17,7 @@ struct account *budget_enter(uid_t user, struct error *err)
 			  "there are too many connections: limits.connections is %lu, and one user "
 			  "may have three quarters",
 			  most);
-		return NULL;
+		return nullptr;
 	}
 	if (!account) {
 		account = allocate(sizeof(*account));

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "daemon/table.h"
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -19,7 +18,7 @@ struct account {
 	UT_hash_handle hh;
 };
 
-/* Counts one more connection. NULL if that is past a limit. */
+/* Counts one more connection. Null if that is past a limit. */
 struct account *budget_enter(uid_t user, struct error *err);
 void budget_leave(struct account *account);
 /* Changes what a connection holds from `*own` to `now`. */

@@ -52,7 +52,7 @@ static void call_free(struct call *call)
 static void leave_connection(struct call *call)
 {
 	connection_remove_call(call->context.peer, call);
-	call->context.peer = NULL;
+	call->context.peer = nullptr;
 }
 
 static void send_error(struct call *call, const struct error *err)
@@ -69,7 +69,7 @@ void call_abort(struct call *call, const struct error *err)
 {
 	if (err)
 		send_error(call, err);
-	call->context.cancelled = err != NULL;
+	call->context.cancelled = err != nullptr;
 	leave_connection(call);
 	task_wake(&call->context.task);
 }
@@ -150,7 +150,7 @@ static void run(struct task *task)
 
 static void refuse_method(struct peer *peer, const struct message *message)
 {
-	const char *names[COUNT(methods) + 1] = { 0 };
+	const char *names[COUNT(methods) + 1] = {};
 	struct error err;
 
 	for (size_t i = 0; i < COUNT(methods); i++)

@@ -7,15 +7,15 @@ struct call;
 
 struct method {
 	const char *name;
-	const char *const *params; /* the members that it takes, ending with NULL */
+	const char *const *params; /* the members that it takes, ending with null */
 	bool owner_only;
 	bool counted; /* in the counters of requests */
 	size_t state_size;
 	/* Appends the result to the call's `reply` on the turn on which it returns DONE. */
 	enum progress (*advance)(struct call *call);
 	void (*after_reply)(
-		struct call *call);         /* may be NULL; for what the client need not wait for */
-	void (*release)(struct call *call); /* may be NULL */
+		struct call *call);         /* may be null; for what the client need not wait for */
+	void (*release)(struct call *call); /* may be null */
 };
 
 struct call {
@@ -30,7 +30,7 @@ struct call {
 	json_error_t *parse_error;
 	bool checked;
 	struct call *prev, *next;
-	_Alignas(16) char state[]; /* the method's own, zeroed */
+	alignas(16) char state[]; /* the method's own, zeroed */
 };
 
 extern const struct method compile_method, link_method, load_method, target_method,

@@ -57,7 +57,7 @@ static void release_claim(struct call *call)
 
 const struct method claim_method = {
 	"claim",
-	(const char *const[]){ "tool", "key", "lease_ms", "echo", "about", "background", NULL },
+	(const char *const[]){ "tool", "key", "lease_ms", "echo", "about", "background", nullptr },
 	.counted = true,
 	.state_size = sizeof(struct claim),
 	.advance = advance_claim,
@@ -89,7 +89,7 @@ static void release_check(struct call *call)
 
 const struct method has_ptxas_method = {
 	"has_ptxas",
-	(const char *const[]){ "path", NULL },
+	(const char *const[]){ "path", nullptr },
 	.state_size = sizeof(struct check),
 	.advance = has_ptxas,
 	.release = release_check,

@@ -14,11 +14,11 @@ struct compile {
 const char *const compile_params[] = { "source",       "options",    "output",  "language",
 				       "name",         "flags",      "emit",    "load",
 				       "cwd",          "files",      "headers", "name_expressions",
-				       "dependencies", "background", NULL };
+				       "dependencies", "background", nullptr };
 
 static const char *const link_params[] = { "inputs",       "options",    "output", "flags",
 					   "emit",         "load",       "cwd",    "files",
-					   "dependencies", "background", NULL };
+					   "dependencies", "background", nullptr };
 
 static enum progress plan(struct call *call, struct compile *compile)
 {
@@ -53,8 +53,7 @@ static enum progress load_result(struct compile *compile, struct context *contex
 {
 	const struct build *lead = &compile->product.lead;
 	const struct entry *result = &product_result(&compile->product)->entry;
-	const struct arch target =
-		lead->emit == JITD_EMIT_FATBIN ? (struct arch){ 0 } : lead->target;
+	const struct arch target = lead->emit == JITD_EMIT_FATBIN ? (struct arch){} : lead->target;
 	struct load *load = &compile->load;
 
 	if (load->mode == JITD_LOAD_NEVER)
@@ -100,7 +99,7 @@ static enum progress advance_load(struct call *call)
 	struct source *binary = &compile->product.lead.source;
 	struct context *context = &call->context;
 	struct load *load = &compile->load;
-	const struct arch any = { 0 };
+	const struct arch any = {};
 
 	if (load->mode == JITD_LOAD_NEVER)
 		AWAIT(source_init(binary, json_object_get(call->params, "source"), context));
@@ -167,9 +166,9 @@ const struct method link_method = { "link",
 				    STATE,
 				    .advance = advance_compile,
 				    .after_reply = note_product };
-const struct method load_method = { "load", (const char *const[]){ "source", NULL },
+const struct method load_method = { "load", (const char *const[]){ "source", nullptr },
 				    .counted = true, STATE, .advance = advance_load };
 const struct method target_method = { "target", compile_params, STATE, .advance = advance_target };
 const struct method fingerprint_method = { "fingerprint",
-					   (const char *const[]){ "umac", "sha256", NULL },
+					   (const char *const[]){ "umac", "sha256", nullptr },
 					   .advance = advance_fingerprint };

@@ -9,12 +9,11 @@
 #include "daemon/server/budget.h"
 #include "daemon/settings.h"
 
-enum {
-	WATCH_MS = 250,
-	STUCK_MS = 5000,
-	FIRST_REQUEST_MS = 1000, /* how long a stopping daemon waits for that of a new connection */
-	LONGEST_ID = 256
-};
+constexpr int WATCH_MS = 250;
+constexpr int STUCK_MS = 5000;
+constexpr int FIRST_REQUEST_MS =
+	1000; /* how long a stopping daemon waits for that of a new connection */
+constexpr int LONGEST_ID = 256;
 
 struct connection {
 	struct peer peer;
@@ -39,10 +38,10 @@ static struct connection *connection_of(struct peer *peer)
 
 void connection_refuse(struct peer *peer, struct bytes id, int code, const struct error *err)
 {
-	struct text line = { 0 };
+	struct text line = {};
 
 	message_write_error(&line, id, code, err);
-	channel_send(&peer->channel, &line, NULL, 0);
+	channel_send(&peer->channel, &line, nullptr, 0);
 	text_fini(&line);
 }
 
@@ -54,7 +53,7 @@ static bool is_id(struct bytes id)
 	if (!id.size || (span_number(id, &number) && id.data[0] != '0'))
 		return true;
 
-	json_t *json = id.size <= LONGEST_ID ? span_parse(id, NULL) : NULL;
+	json_t *json = id.size <= LONGEST_ID ? span_parse(id, nullptr) : nullptr;
 	bool sound = json_is_string(json) || json_is_number(json) || json_is_null(json);
 
 	json_decref(json);
@@ -72,7 +71,7 @@ static void refuse_message(struct peer *peer, const struct message *message)
 	int code = RPC_INVALID_REQUEST;
 	json_error_t error;
 	struct error err;
-	json_t *json = message->broken ? span_parse(blob_bytes(message->line), &error) : NULL;
+	json_t *json = message->broken ? span_parse(blob_bytes(message->line), &error) : nullptr;
 
 	if (message->broken && !json) {
 		code = RPC_PARSE_ERROR;
@@ -108,7 +107,7 @@ static void apply_budget(struct connection *connection)
 	if (!connection->account || peer->channel.closing)
 		return;
 	if (connection->admitted != reader->partial)
-		connection->admitted = NULL;
+		connection->admitted = nullptr;
 	budget_hold(connection->account, &connection->held,
 		    rest + (connection->admitted ? partial : 0));
 
@@ -137,7 +136,7 @@ static void on_message(struct channel *channel, struct message *message)
 	struct peer *peer = CONTAINER(channel, struct peer, channel);
 	bool sound = !message->broken && is_id(message->id);
 
-	connection_of(peer)->admitted = NULL;
+	connection_of(peer)->admitted = nullptr;
 
 	if (sound && message->method.size) {
 		call_start(peer, message);
@@ -224,7 +223,7 @@ static void on_closed(struct channel *channel)
 	struct connection *connection = CONTAINER(channel, struct connection, peer.channel);
 
 	while (connection->calls)
-		call_abort(connection->calls, NULL);
+		call_abort(connection->calls, nullptr);
 	peer_went_silent(&connection->peer);
 	DL_DELETE(connections, connection);
 	if (connection->account) {

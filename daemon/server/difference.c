@@ -19,7 +19,7 @@ static void add_members(json_t *out, const char *what, json_t *was, json_t *now)
 		add(out, what, name, json_object_get(was, name), value);
 	json_object_foreach(was, name, value)
 		if (!json_object_get(now, name))
-			add(out, what, name, value, NULL);
+			add(out, what, name, value, nullptr);
 }
 
 static json_t *compare(const json_t *was, const json_t *now)
@@ -45,7 +45,7 @@ static json_t *compare(const json_t *was, const json_t *now)
  * request. What follows a slash and a line break is not for people. */
 static void add_file(json_t *out, const json_t *request, const char *name, const json_t *how)
 {
-	struct text path = { 0 };
+	struct text path = {};
 	const char *prefix;
 	json_t *words;
 
@@ -65,7 +65,7 @@ static void add_file(json_t *out, const json_t *request, const char *name, const
 void difference_explain(json_t *miss, const json_t *rows)
 {
 	const json_t *request = json_object_get(miss, "request");
-	json_t *best = NULL;
+	json_t *best = nullptr;
 	const char *name;
 	json_t *value;
 	size_t i;
@@ -74,7 +74,7 @@ void difference_explain(json_t *miss, const json_t *rows)
 		const json_t *about = json_object_get(value, "about");
 		json_t *found = strcmp(json_text(about, "tool"), json_text(request, "tool")) == 0
 					? compare(about, request)
-					: NULL;
+					: nullptr;
 
 		if (found && (!best || json_array_size(found) < json_array_size(best))) {
 			json_decref(best);

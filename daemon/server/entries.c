@@ -38,7 +38,7 @@ static enum progress list(struct call *call)
 
 static void write_files(const struct entry *entry, struct text *out)
 {
-	struct manifest manifest = { 0 };
+	struct manifest manifest = {};
 	uint64_t absent = 0;
 
 	manifest_open(entry->parts[PART_MANIFEST], &manifest);
@@ -59,16 +59,16 @@ static enum progress show(struct call *call)
 {
 	struct paging *paging = (struct paging *)call->state;
 	const struct entry *entry = &paging->entry;
-	struct bytes row = { 0 };
+	struct bytes row = {};
 	struct bytes other;
-	struct text log = { 0 };
+	struct text log = {};
 	struct digest key;
 
 	AWAIT(await_page(call, catalog_list));
 
 	struct span_walk walk =
 		span_walk(bytes_after(text_bytes(&paging->op->text), strlen("\"entries\":")), '[');
-	const bool is_one = span_next(&walk, NULL, &row) && !span_next(&walk, NULL, &other);
+	const bool is_one = span_next(&walk, nullptr, &row) && !span_next(&walk, nullptr, &other);
 
 	if (is_one && digest_parse(span_unquote(span_member(row, "key")), &key))
 		AWAIT(cache_read(&key, &call->context.task, &paging->read, &paging->entry));
@@ -128,9 +128,9 @@ static void release(struct call *call)
 	entry_fini(&paging->entry);
 }
 
-#define PARAMS(...)                                                                      \
-	(const char *const[]){ __VA_ARGS__, NULL }, .state_size = sizeof(struct paging), \
-						    .release = release
+#define PARAMS(...)                                                                         \
+	(const char *const[]){ __VA_ARGS__, nullptr }, .state_size = sizeof(struct paging), \
+		.release = release
 
 const struct method list_method = {
 	"list", PARAMS("after", "key", "name", "stage", "arch", "user", "since_s", "contents"),

@@ -3,9 +3,7 @@
 #include "daemon/server/difference.h"
 #include "daemon/server/history.h"
 
-enum {
-	MOST_RECENT = 20
-};
+constexpr int MOST_RECENT = 20;
 
 struct explain {
 	struct product product;
@@ -36,7 +34,7 @@ static enum progress try_request(struct call *call, struct explain *explain)
 				explain->misses,
 				history_describe_miss(INT64_MAX,
 						      build->translate.lookup.result.entry.blob
-							      ? NULL
+							      ? nullptr
 							      : &build->translate.lookup.check,
 						      describe_build, build));
 	}
@@ -48,7 +46,7 @@ static enum progress explain_next(struct call *call, struct explain *explain)
 	json_t *miss = json_array_get(explain->misses, explain->done);
 
 	if (!explain->op) {
-		struct text request = { 0 };
+		struct text request = {};
 
 		text_add_tree(&request, json_object_get(miss, "request"));
 		explain->op = store_post((struct store_op){
@@ -60,12 +58,12 @@ static enum progress explain_next(struct call *call, struct explain *explain)
 	if (!explain->op->done)
 		return WAITING;
 
-	json_t *rows = span_parse(text_bytes(&explain->op->text), NULL);
+	json_t *rows = span_parse(text_bytes(&explain->op->text), nullptr);
 
 	difference_explain(miss, rows);
 	json_decref(rows);
 	store_release(explain->op);
-	explain->op = NULL;
+	explain->op = nullptr;
 	return DONE;
 }
 

@@ -5,9 +5,7 @@
 #include "daemon/counters.h"
 #include "protocol/io.h"
 
-enum {
-	LONGEST_DESCRIPTION = 64 * 1024
-};
+constexpr int LONGEST_DESCRIPTION = 64 * 1024;
 
 static struct miss {
 	uid_t user;
@@ -72,7 +70,7 @@ void describe_exact(const void *subject, struct text *out)
 void history_note(const struct call *call, const struct ticket *ticket, const char *stage,
 		  const struct digest *list, describer *describe, const void *subject)
 {
-	struct text about = { 0 };
+	struct text about = {};
 
 	if (!ticket->entry.blob || !ticket->entry.ok)
 		return;
@@ -130,11 +128,11 @@ void history_note_miss(const struct call *call, const struct check *check, descr
 json_t *history_describe_miss(uint64_t at_us, const struct check *check, describer *describe,
 			      const void *subject)
 {
-	struct text text = { 0 };
+	struct text text = {};
 
 	write_miss(at_us, check, describe, subject, &text);
 
-	json_t *json = span_parse(text_bytes(&text), NULL);
+	json_t *json = span_parse(text_bytes(&text), nullptr);
 
 	text_fini(&text);
 	return json;
@@ -148,15 +146,15 @@ void history_note_product(const struct call *call, const struct product *product
 		const struct lookup *lookup = &build->translate.lookup;
 
 		if (build_origin(build) == FROM_RUN)
-			history_note_miss(call,
-					  lookup->result.origin == FROM_RUN ? &lookup->check : NULL,
-					  describe_build, build);
+			history_note_miss(
+				call, lookup->result.origin == FROM_RUN ? &lookup->check : nullptr,
+				describe_build, build);
 		history_note(call, &lookup->result, "cuda", &lookup->remote.key, describe_build,
 			     build);
-		history_note(call, &build->assembly, "ptx", NULL, describe_build, build);
+		history_note(call, &build->assembly, "ptx", nullptr, describe_build, build);
 	}
-	history_note(call, &product->joint, product->kind == PRODUCT_LINK ? "link" : "fatbin", NULL,
-		     describe_build, &product->builds[0]);
+	history_note(call, &product->joint, product->kind == PRODUCT_LINK ? "link" : "fatbin",
+		     nullptr, describe_build, &product->builds[0]);
 }
 
 void history_note_bypass(const struct call *call, const char *reason, const char *detail)
@@ -181,7 +179,7 @@ json_t *history_recent(uid_t user, size_t most)
 		const struct miss *miss = &misses[(miss_count - back) % COUNT(misses)];
 
 		if (miss->user == user)
-			json_array_append_new(recent, span_parse(text_bytes(&miss->json), NULL));
+			json_array_append_new(recent, span_parse(text_bytes(&miss->json), nullptr));
 	}
 	return recent;
 }

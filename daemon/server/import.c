@@ -25,7 +25,7 @@ struct import {
 static bool is_honest(const struct entry *entry)
 {
 	const struct digest digest = digest_of(entry->parts[PART_OUTPUT]);
-	struct manifest manifest = { 0 };
+	struct manifest manifest = {};
 
 	manifest_open(entry->parts[PART_MANIFEST], &manifest);
 	for (struct manifest_item item; manifest_next(&manifest.items, &item);)
@@ -38,7 +38,7 @@ static void unpack(struct chore *chore)
 {
 	struct import *import = CONTAINER(chore, struct import, chore);
 	struct packer packer = { .most = import->most };
-	struct blob *value = NULL;
+	struct blob *value = nullptr;
 
 	if (packer_unpack(&packer, &import->packed_key, import->packed, &value) && value &&
 	    entry_decode(value, &import->entry) && !is_honest(&import->entry))
@@ -52,7 +52,7 @@ static enum progress store(struct call *call, struct import *import, const json_
 	const uid_t user = call->context.peer->user;
 	const bool is_shared = peer_is_owner(call->context.peer);
 	const bool has_list = json_object_get(about, "list");
-	struct text description = { 0 };
+	struct text description = {};
 	struct digest key;
 
 	if (!digest_parse(bytes_of(json_text(about, has_list ? "list" : "key")), &key))
@@ -117,6 +117,6 @@ static void release(struct call *call)
 	entry_fini(&import->entry);
 }
 
-const struct method import_method = { "import", (const char *const[]){ "key", "about", NULL },
+const struct method import_method = { "import", (const char *const[]){ "key", "about", nullptr },
 				      .state_size = sizeof(struct import), .advance = advance,
 				      .release = release };

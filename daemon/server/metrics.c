@@ -12,10 +12,8 @@
 #include "daemon/task.h"
 #include "protocol/places.h"
 
-enum {
-	MOST_CONNECTIONS = 32,
-	PATIENCE_S = 10
-};
+constexpr int MOST_CONNECTIONS = 32;
+constexpr int PATIENCE_S = 10;
 
 /* clang-format off */
 #define FUNCTIONS(X) \
@@ -26,7 +24,7 @@ enum {
 
 /* It brings a TLS library along, which a daemon without metrics need not load. */
 static struct {
-#define POINTER(name) __typeof__(name) *(name);
+#define POINTER(name) typeof(name) *(name);
 	FUNCTIONS(POINTER)
 } http;
 
@@ -41,14 +39,14 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
 {
 	const bool is_found = strcmp(url, "/metrics") == 0 &&
 			      (strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0);
-	struct text body = { 0 };
+	struct text body = {};
 
 	(void)context, (void)version, (void)upload, (void)upload_size, (void)state;
 	if (is_found)
 		figures_write_metrics(&body);
 
 	struct MHD_Response *response =
-		body.failed ? NULL
+		body.failed ? nullptr
 			    : http.MHD_create_response_from_buffer(body.size, body.data,
 								   MHD_RESPMEM_MUST_COPY);
 
@@ -107,9 +105,10 @@ static int listen_on(const char *place, struct error *err)
 			"setting metrics.listen takes HOST:PORT, such as 127.0.0.1:9464, not '%s'",
 			place);
 	server = http.MHD_start_daemon(
-		MHD_USE_EPOLL | (address->ai_family == AF_INET6 ? MHD_USE_IPv6 : 0), 0, NULL, NULL,
-		answer, NULL, MHD_OPTION_SOCK_ADDR, address->ai_addr, MHD_OPTION_CONNECTION_LIMIT,
-		MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, PATIENCE_S, MHD_OPTION_END);
+		MHD_USE_EPOLL | (address->ai_family == AF_INET6 ? MHD_USE_IPv6 : 0), 0, nullptr,
+		nullptr, answer, nullptr, MHD_OPTION_SOCK_ADDR, address->ai_addr,
+		MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
+		PATIENCE_S, MHD_OPTION_END);
 	freeaddrinfo(address);
 	if (!server)
 		return FAIL(err, JITD_UNAVAILABLE, "cannot listen on %s for metrics: %s", place,

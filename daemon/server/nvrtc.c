@@ -64,7 +64,7 @@ static enum progress advance(struct call *call)
 {
 	struct nvrtc_call *state = (struct nvrtc_call *)call->state;
 	const struct ticket *result = &state->translate.lookup.result;
-	struct text log = { 0 };
+	struct text log = {};
 
 	if (!state->is_read)
 		AWAIT(read_params(state, call->params, &call->context));
@@ -103,7 +103,7 @@ const struct method nvrtc_method = {
 	"nvrtc",
 	(const char *const[]){ "source", "name", "flags", "headers", "name_expressions",
 			       "libraries", "files", "cwd", "language", "output", "background",
-			       NULL },
+			       nullptr },
 	.counted = true,
 	.state_size = sizeof(struct nvrtc_call),
 	.advance = advance,
@@ -126,5 +126,5 @@ static enum progress add_nvrtc(struct call *call)
 	return DONE;
 }
 
-const struct method add_nvrtc_method = { "add_nvrtc", (const char *const[]){ "libraries", NULL },
+const struct method add_nvrtc_method = { "add_nvrtc", (const char *const[]){ "libraries", nullptr },
 					 .advance = add_nvrtc };

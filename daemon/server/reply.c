@@ -3,11 +3,9 @@
 #include "daemon/counters.h"
 #include "protocol/io.h"
 
-enum {
-	AWAKE_US = 1000
-};
+constexpr int AWAKE_US = 1000;
 
-const char *const output_names[] = { "base64", "attachment", "none", NULL };
+const char *const output_names[] = { "base64", "attachment", "none", nullptr };
 
 void reply_write_origin(struct text *out, enum origin origin)
 {

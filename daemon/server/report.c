@@ -9,7 +9,7 @@ static bool level_is(const struct build *build, const char *level)
 
 static bool has_translation(const struct build *build)
 {
-	return build->translate.lookup.result.entry.blob != NULL;
+	return build->translate.lookup.result.entry.blob != nullptr;
 }
 
 /* The assembler's or the linker's log. With a name, it is as ptxas would print it for such a file.
@@ -31,7 +31,7 @@ static void add_tool_log(const struct build *build, const struct entry *entry, c
 /* A fatbin's targets mostly say the same. */
 static void add_build_log(const struct build *build, struct text *log)
 {
-	struct text own = { 0 };
+	struct text own = {};
 
 	folders_expand(&build->translate.input.folders,
 		       build->translate.lookup.result.entry.parts[PART_LOG], &own);
@@ -45,7 +45,7 @@ static void add_build_log(const struct build *build, struct text *log)
 
 static void write_log(const struct product *product, struct text *out)
 {
-	struct text log = { 0 };
+	struct text log = {};
 
 	if (!product_result(product)->entry.ok || !level_is(&product->lead, "error")) {
 		driver_write_notes(&product->lead.options, &log);
@@ -74,7 +74,7 @@ static void write_kernels(const struct build *build, const struct ticket *ticket
 	struct span_walk walk = span_walk(fields, '[');
 
 	text_add(out, "[");
-	for (struct bytes kernel; span_next(&walk, NULL, &kernel);) {
+	for (struct bytes kernel; span_next(&walk, nullptr, &kernel);) {
 		uint64_t blocks = 0;
 
 		text_add_comma(out);
@@ -137,8 +137,8 @@ static void write_stages(const struct product *product, struct text *out)
 /* The client's own files that were read. `seen` has those that are listed already. */
 static void add_dependencies(const struct translate *translate, json_t *seen, struct text *out)
 {
-	struct manifest manifest = { 0 };
-	struct text path = { 0 };
+	struct manifest manifest = {};
+	struct text path = {};
 
 	manifest_open(translate->lookup.result.entry.parts[PART_MANIFEST], &manifest);
 

@@ -55,9 +55,8 @@ static void reload(void)
 }
 
 /* A second signal to stop ends the draining. */
-static void on_signal(uv_signal_t *handle, int number)
+static void on_signal(uv_signal_t *, int number)
 {
-	(void)handle;
 	if (number == SIGHUP)
 		reload();
 	else if (stopped_at)
@@ -128,9 +127,8 @@ const struct server_info *server_info(void)
 	return &info;
 }
 
-static void on_drain_timer(uv_timer_t *timer)
+static void on_drain_timer(uv_timer_t *)
 {
-	(void)timer;
 	if ((connections_drain() && farm_is_idle()) ||
 	    loop_now() - stopped_at >= settings.daemon_drain_ms)
 		uv_stop(uv_default_loop());
@@ -145,6 +143,6 @@ void server_stop(void)
 	offers_stop();
 	if (!is_handed_over)
 		unlink(info.socket);
-	uv_close((uv_handle_t *)&listener, NULL);
+	uv_close((uv_handle_t *)&listener, nullptr);
 	timer_repeat(&drain_timer, on_drain_timer, 2);
 }

@@ -4,10 +4,8 @@
 #include "daemon/counters.h"
 
 /* Below this size, starting threads costs more than they save. */
-enum {
-	SPLIT_BYTES = 16 * 1024,
-	MAX_THREADS = 16
-};
+constexpr int SPLIT_BYTES = 16 * 1024;
+constexpr int MAX_THREADS = 16;
 
 static const json_t *targets(void)
 {
@@ -17,7 +15,7 @@ static const json_t *targets(void)
 int assemble_check_target(struct arch target, struct error *err)
 {
 	const struct arch_name name = arch_name(target);
-	struct text known = { 0 };
+	struct text known = {};
 	const json_t *each;
 	size_t i;
 
@@ -34,7 +32,7 @@ int assemble_check_target(struct arch target, struct error *err)
 
 struct arch assemble_oldest_target(void)
 {
-	struct arch oldest = { 0 };
+	struct arch oldest = {};
 
 	arch_parse(json_bytes(json_array_get(targets(), 0)), &oldest);
 	return oldest;

@@ -11,7 +11,7 @@ static enum progress default_target(struct build *build, struct context *context
 				    const char *wanted, struct arch *out)
 {
 	if (is_cuda(build)) {
-		AWAIT(gpus_choose_target(&build->gpus, context, wanted, (struct arch){ 0 }, out));
+		AWAIT(gpus_choose_target(&build->gpus, context, wanted, (struct arch){}, out));
 		return out->number ? DONE
 				   : FAIL(&context->error, JITD_INVALID,
 					  "name a target, such as --arch sm_90, since there is no "
@@ -31,7 +31,7 @@ static enum progress default_target(struct build *build, struct context *context
 enum progress build_settle_target(struct build *build, struct context *context)
 {
 	const char *wanted = options_get(&build->options, &ptx_family, "gpu_name");
-	struct arch target = { 0 };
+	struct arch target = {};
 
 	if (build->target.number)
 		return DONE;
@@ -55,7 +55,7 @@ int build_check_ptx_version(const struct build *build, struct bytes ptx, struct 
 {
 	const unsigned allowed = options_number(&build->options, &request_family, "ptx_version", 0);
 	const struct bytes version = ptx_header_value(ptx, ".version");
-	struct arch as_number = { 0 };
+	struct arch as_number = {};
 
 	/* 9.0 is 90 here too. */
 	if (!allowed || !arch_parse(version, &as_number) || as_number.number <= allowed)

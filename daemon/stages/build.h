@@ -6,7 +6,7 @@
 #include "daemon/stages/translate.h"
 #include "protocol/options/set.h"
 
-/* Starts as { 0 }, and then gets its source, options, name and `emit`. */
+/* Starts as {}, and then gets its source, options, name and `emit`. */
 struct build {
 	enum jitd_language language;
 	struct source source;

@@ -38,7 +38,7 @@ static int read_facts(struct claim *claim, struct context *context)
 {
 	const struct bytes files = span_member(claim->run.answer->result, "files");
 	struct span_walk walk = span_walk(files, '{');
-	struct text name = { 0 };
+	struct text name = {};
 	int result = 0;
 	size_t count = 0;
 
@@ -46,7 +46,7 @@ static int read_facts(struct claim *claim, struct context *context)
 	/* No member is shorter than "":null. */
 	if (!(claim->stamps = calloc(files.size / 7 + 1, sizeof(*claim->stamps))))
 		return FAIL_NO_MEMORY(&context->error);
-	for (struct bytes bare = { 0 }, value; result == 0 && span_next(&walk, &bare, &value);) {
+	for (struct bytes bare = {}, value; result == 0 && span_next(&walk, &bare, &value);) {
 		text_truncate(&name, 0);
 		span_string((struct bytes){ bare.data - 1, bare.size + 2 }, &name);
 
@@ -83,7 +83,7 @@ static bool has_same_files(const struct claim *claim)
 static int read_index(struct claim *claim, struct error *err)
 {
 	const struct message *answer = claim->run.answer;
-	json_t *outputs = span_parse(span_member(answer->result, "outputs"), NULL);
+	json_t *outputs = span_parse(span_member(answer->result, "outputs"), nullptr);
 	size_t left = answer->attachment_count == 1 ? answer->attachments[0]->size : 0;
 	bool is_sound = json_is_object(outputs) && answer->attachment_count == 1;
 	const char *name;
@@ -141,7 +141,7 @@ static enum progress publish(struct claim *claim, struct context *context)
 
 	lookup_take(&claim->lookup, context->peer->user, &entry,
 		    claim->is_sound ? KEEP_ALWAYS : KEEP_NEVER, FROM_RUN);
-	ticket_publish(&claim->lookup.job, claim->is_sound ? &entry : NULL);
+	ticket_publish(&claim->lookup.job, claim->is_sound ? &entry : nullptr);
 	entry_fini(&entry);
 	return DONE;
 }
@@ -149,7 +149,7 @@ static enum progress publish(struct claim *claim, struct context *context)
 static enum progress turn(struct claim *claim, struct context *context)
 {
 	struct lookup *lookup = &claim->lookup;
-	struct text members = { 0 };
+	struct text members = {};
 
 	if (claim->run.id)
 		return publish(claim, context);

@@ -7,7 +7,7 @@
 
 #include "daemon/headers/lookup.h"
 
-/* Starts as { 0 }, and then gets its tool, key and lease. */
+/* Starts as {}, and then gets its tool, key and lease. */
 struct claim {
 	const char *tool;
 	struct digest key;

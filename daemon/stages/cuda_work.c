@@ -6,9 +6,7 @@
 #include "protocol/places.h"
 
 /* A worker's other attachments are the source, and two for warm headers. */
-enum {
-	MOST_HEADERS = MESSAGE_MAX_ATTACHMENTS - 3
-};
+constexpr int MOST_HEADERS = MESSAGE_MAX_ATTACHMENTS - 3;
 
 static bool is_c_string(const json_t *json)
 {
@@ -82,7 +80,7 @@ int cuda_input_take_flags(struct cuda_input *input, struct option_set *options, 
 			  struct error *err)
 {
 	const struct option_info *option;
-	struct text words = { 0 };
+	struct text words = {};
 	const json_t *flag;
 	int result = 0;
 	size_t i;
@@ -205,7 +203,7 @@ struct digest cuda_warm_key(const struct cuda_input *input, uid_t user)
 static void write_list(const struct cuda_input *input, const char *option, const char *before,
 		       struct text *out)
 {
-	struct text item = { 0 };
+	struct text item = {};
 	size_t at = 0;
 
 	for (const char *each; (each = options_next(input->options, &cuda_family, option, &at));) {
@@ -300,7 +298,7 @@ struct work cuda_work(const struct cuda_input *input, struct blob *source, const
 		work_add_input(&work, blob_slice(input->headers[i].source.bytes));
 	}
 	text_add(params, "},\"expressions\":[");
-	json_array_foreach(key ? input->expressions : NULL, i, expression) {
+	json_array_foreach(key ? input->expressions : nullptr, i, expression) {
 		text_add_comma(params);
 		text_add_json(params, json_bytes(expression));
 	}

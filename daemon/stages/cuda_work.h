@@ -47,7 +47,7 @@ struct digest cuda_key(const struct cuda_input *input, const struct digest *sour
 /* The same for warm headers, without their prefix. NVRTC wants their -I as it was. */
 struct digest cuda_warm_key(const struct cuda_input *input, uid_t user);
 
-/* Appends the member `flags`. `seed` may be NULL. */
+/* Appends the member `flags`. `seed` may be null. */
 void cuda_write_flags(const struct cuda_input *input, const struct digest *seed, struct text *out);
 
 /* The headers must have been fetched. Without a `key`, it is for making warm headers. */

@@ -4,9 +4,7 @@
 
 #include "daemon/cache/key.h"
 
-enum {
-	RETRY_MS = 60 * 1000
-};
+constexpr int RETRY_MS = 60 * 1000;
 
 static struct {
 	json_t *answer;
@@ -26,7 +24,7 @@ static ino_t loaded_driver(void)
 void gpus_forget(void)
 {
 	json_decref(known.answer);
-	known.answer = NULL;
+	known.answer = nullptr;
 }
 
 static bool still_known(void)
@@ -69,7 +67,7 @@ enum progress gpus_find(struct gpus *gpus, struct context *context)
 		gpus_forget();
 		/* A broken driver must not stop compiles. */
 		known.answer = progress == DONE
-				       ? span_parse(gpus->ticket.entry.parts[PART_OUTPUT], NULL)
+				       ? span_parse(gpus->ticket.entry.parts[PART_OUTPUT], nullptr)
 				       : json_pack("{s:s}", "reason", err.message);
 		known.identity = gpus->ticket.entry.output_digest;
 		known.asked_at = loop_now();

@@ -5,7 +5,7 @@
 #include "daemon/jobs/job.h"
 #include "protocol/arch.h"
 
-/* Starts as { 0 }. */
+/* Starts as {}. */
 struct gpus {
 	struct ticket ticket;
 	json_t *list;       /* objects with `name` and `capability`; may be empty */
@@ -21,7 +21,7 @@ void gpus_fini(struct gpus *gpus);
 void gpus_forget(void);
 
 /*
- * The target for a request that says `native`, or nothing (`wanted` is NULL). `own` is the target
+ * The target for a request that says `native`, or nothing (`wanted` is null). `own` is the target
  * of its PTX, if it has one. Leaves `out` alone if there is neither that nor a GPU.
  */
 enum progress gpus_choose_target(struct gpus *gpus, struct context *context, const char *wanted,

@@ -74,7 +74,7 @@ static enum progress begin(struct product *product, const struct text *flags,
 
 enum progress link_advance(struct product *product, struct context *context)
 {
-	struct text flags = { 0 };
+	struct text flags = {};
 
 	link_write_flags(&product->lead.options, &flags);
 

@@ -21,8 +21,8 @@ static enum progress add_fallback(struct product *product, struct context *conte
 				  struct work *work)
 {
 	struct build *build = newest_portable(product);
-	struct text list = { 0 };
-	struct text flags = { 0 };
+	struct text list = {};
+	struct text flags = {};
 
 	if (build->language == JITD_PTX)
 		AWAIT(source_fetch(&build->source, context));
@@ -80,7 +80,7 @@ enum progress pack_advance(struct product *product, struct context *context)
 	struct ticket *ticket = &product->joint;
 
 	if (ticket->state == TICKET_NEW || ticket->state == TICKET_ASKED) {
-		struct work work = { 0 };
+		struct work work = {};
 		struct digest key;
 		enum progress progress = describe(product, context, &work, &key);
 

@@ -1,10 +1,8 @@
 /* Reads a request's params into its builds. */
 #include "daemon/stages/product.h"
 
-enum {
-	MAX_INPUTS = 4096,
-	MAX_TARGETS = 64
-};
+constexpr int MAX_INPUTS = 4096;
+constexpr int MAX_TARGETS = 64;
 
 static int add_options(struct option_set *options, const json_t *params, struct error *err)
 {
@@ -138,7 +136,7 @@ static int plan_inputs(struct product *product, json_t *params, struct context *
 {
 	static const char *const members[] = { "source",           "language", "name",
 					       "options",          "flags",    "headers",
-					       "name_expressions", NULL };
+					       "name_expressions", nullptr };
 	const bool lto = options_get(&product->lead.options, &link_family, "lto");
 	const json_t *inputs = json_object_get(params, "inputs");
 	struct error *err = &context->error;

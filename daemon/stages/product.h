@@ -4,7 +4,7 @@
 
 #include "daemon/stages/build.h"
 
-/* Starts as { 0 }. */
+/* Starts as {}. */
 struct product {
 	enum {
 		PRODUCT_PLAIN,

@@ -68,7 +68,7 @@ static void take_bytes(struct chore *chore)
 	struct source *source = CONTAINER(chore, struct source, chore);
 
 	if (!source->json)
-		source->json = span_parse_sources(source->carrier->result, NULL);
+		source->json = span_parse_sources(source->carrier->result, nullptr);
 
 	const json_t *base64 = json_object_get(source->json, "base64");
 
@@ -86,7 +86,7 @@ static void take_bytes(struct chore *chore)
 static enum progress ask_client(struct source *source, struct context *context)
 {
 	if (!source->question.id) {
-		struct text members = { 0 };
+		struct text members = {};
 
 		text_add_digest_member(&members, "sha256", &source->digest);
 		if (source->input)
@@ -105,7 +105,7 @@ static enum progress ask_digest(struct source *source, struct context *context)
 	if (source->form != SOURCE_FINGERPRINT)
 		return DONE;
 	if (!source->question.id) {
-		struct text members = { 0 };
+		struct text members = {};
 
 		if (source->input)
 			text_add_number_member(&members, "input", source->input);

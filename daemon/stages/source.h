@@ -5,10 +5,10 @@
 #include "protocol/arch.h"
 #include "protocol/digest.h"
 
-/* Starts as { 0 }. */
+/* Starts as {}. */
 struct source {
 	struct digest digest;
-	struct blob *bytes; /* NULL until they are here and hashed */
+	struct blob *bytes; /* null until they are here and hashed */
 	struct arch target; /* a PTX module's own, if known */
 
 	enum {

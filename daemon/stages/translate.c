@@ -134,7 +134,8 @@ static void consider_warming(struct translate *translate)
 	struct blob *prefix = warming_due(&translate->warm);
 
 	if (prefix) {
-		struct work work = cuda_work(&translate->input, prefix, NULL, translate->warm.user);
+		struct work work =
+			cuda_work(&translate->input, prefix, nullptr, translate->warm.user);
 
 		warming_begin(&translate->warm, prefix, &work, &translate->relay);
 	}

@@ -5,7 +5,7 @@
 #include "daemon/headers/warm.h"
 #include "daemon/stages/cuda_work.h"
 
-/* Starts as { 0 }, and then gets its input. */
+/* Starts as {}, and then gets its input. */
 struct translate {
 	struct cuda_input input;
 	struct lookup lookup;

@@ -13,7 +13,7 @@ bool binary_unpack(const struct fatbin_entry *entry, struct text *out)
 	const struct bytes stored = entry->stored;
 	char *room = entry->size <= INT32_MAX && stored.size <= INT32_MAX
 			     ? text_extend(out, entry->size)
-			     : NULL;
+			     : nullptr;
 
 	if (!room)
 		return false;
@@ -31,7 +31,7 @@ static const char *cubin_fault(struct bytes input)
 	struct cubin cubin;
 	const char *fault = !cubin_open(&cubin, input) ? "is a truncated or damaged cubin"
 			    : elf64_getehdr(cubin.elf)->e_type != ET_REL ? NOT_RELOCATABLE
-									 : NULL;
+									 : nullptr;
 
 	cubin_close(&cubin);
 	return fault;
@@ -39,9 +39,9 @@ static const char *cubin_fault(struct bytes input)
 
 static const char *fatbin_fault(struct bytes input, struct arch target)
 {
-	struct text content = { 0 };
+	struct text content = {};
 	struct fatbin_entry entry;
-	const char *fault = NULL;
+	const char *fault = nullptr;
 	struct bytes entries;
 
 	if (!fatbin_open(input, &entries))
@@ -62,18 +62,18 @@ static const char *object_fault(Elf *elf, struct bytes input)
 
 	if (elf_getshdrnum(elf, &count) < 0 || !count || elf_getshdrstrndx(elf, &names) < 0)
 		return "is a truncated or damaged object";
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+	for (Elf_Scn *section = nullptr; (section = elf_nextscn(elf, section));) {
 		const Elf64_Shdr *header = elf64_getshdr(section);
-		const char *name = header ? elf_strptr(elf, names, header->sh_name) : NULL;
+		const char *name = header ? elf_strptr(elf, names, header->sh_name) : nullptr;
 
 		if (!name || (header->sh_type != SHT_NOBITS &&
 			      header->sh_offset + header->sh_size > input.size))
 			return "is a truncated or damaged object";
 		if (strcmp(name, "__nv_relfatbin") == 0)
-			return NULL;
+			return nullptr;
 		finished |= strcmp(name, ".nv_fatbin") == 0;
 	}
-	return finished ? NOT_RELOCATABLE : NULL;
+	return finished ? NOT_RELOCATABLE : nullptr;
 }
 
 const char *binary_link_fault(struct bytes input, struct arch target)
@@ -81,7 +81,7 @@ const char *binary_link_fault(struct bytes input, struct arch target)
 	if (is_fatbin(input))
 		return fatbin_fault(input, target);
 	if (!bytes_start_with(input, ELFMAG))
-		return input.size ? NULL : "is empty";
+		return input.size ? nullptr : "is empty";
 	elf_version(EV_CURRENT);
 
 	Elf *elf = elf_memory((char *)input.data, input.size);

@@ -7,5 +7,5 @@
 /* Appends an entry's content. False if it is damaged. */
 bool binary_unpack(const struct fatbin_entry *entry, struct text *out);
 
-/* Why a link must not be given this input, or NULL. */
+/* Why a link must not be given this input, or null. */
 const char *binary_link_fault(struct bytes input, struct arch target);

@@ -3,11 +3,9 @@
 #include <stdlib.h>
 
 /* Records of a .nv.info section, as `cuobjdump -elf` names them. */
-enum {
-	EIFMT_SVAL = 4,
-	EIATTR_MAX_THREADS = 0x05,
-	EIATTR_REQNTID = 0x10
-};
+constexpr int EIFMT_SVAL = 4;
+constexpr int EIATTR_MAX_THREADS = 0x05;
+constexpr int EIATTR_REQNTID = 0x10;
 
 struct cubin_kernel {
 	struct bytes name, attributes;
@@ -43,9 +41,10 @@ static bool read_sections(struct cubin *cubin, struct bytes file, size_t count)
 	if (elf_getshdrstrndx(cubin->elf, &names) < 0 ||
 	    !(cubin->kernels = calloc(count, sizeof(*cubin->kernels))))
 		return false;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(cubin->elf, section));) {
+	for (Elf_Scn *section = nullptr; (section = elf_nextscn(cubin->elf, section));) {
 		const Elf64_Shdr *header = elf64_getshdr(section);
-		const char *name = header ? elf_strptr(cubin->elf, names, header->sh_name) : NULL;
+		const char *name =
+			header ? elf_strptr(cubin->elf, names, header->sh_name) : nullptr;
 
 		if (!name)
 			return false;
@@ -90,7 +89,7 @@ void cubin_block_limit(const struct cubin *cubin, struct bytes kernel, unsigned 
 	const struct cubin_kernel *found =
 		cubin->kernel_count ? bsearch(&kernel, cubin->kernels, cubin->kernel_count,
 					      sizeof(*cubin->kernels), by_name)
-				    : NULL;
+				    : nullptr;
 	struct bytes rest = found ? found->attributes : bytes_of("");
 	struct {
 		uint8_t format, attribute;

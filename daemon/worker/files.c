@@ -13,9 +13,7 @@
 #include "protocol/places.h"
 
 /* With less text in its headers, a program compiles as fast without warming them. */
-enum {
-	WORTH_WARMING = 64 * 1024
-};
+constexpr int WORTH_WARMING = 64 * 1024;
 
 /* NVRTC compares some folders by their inodes. They are known to exist, and change no result. */
 struct known_folder {
@@ -52,7 +50,7 @@ static void add_simplified(struct bytes path, struct text *out)
 static struct known_folder *find_folder(struct bytes path, bool add)
 {
 	struct known_folder *folder;
-	struct text whole = { 0 };
+	struct text whole = {};
 
 	add_simplified(bytes_of(bytes_start_with(path, "/") ? "" : job.working_folder), &whole);
 	add_simplified(path, &whole);
@@ -99,7 +97,7 @@ static struct file *add(struct bytes prefix, const struct manifest_item *item)
 
 	if (!file) {
 		fail_for_memory();
-		return NULL;
+		return nullptr;
 	}
 	memcpy(mempcpy(file->path, prefix.data, prefix.size), item->path.data, item->path.size);
 	file->item = *item;
@@ -121,8 +119,8 @@ struct answer {
 
 static struct answer ask_client(const char *path)
 {
-	struct answer answer = { 0 };
-	struct text params = { 0 };
+	struct answer answer = {};
+	struct text params = {};
 	uint64_t missing = 0;
 
 	if (!is_utf8(bytes_of(path))) {
@@ -147,7 +145,7 @@ static struct answer ask_client(const char *path)
 
 static struct answer fetch(const char *path, unsigned base)
 {
-	struct answer answer = { 0 };
+	struct answer answer = {};
 
 	if (base == BASE_TOOLKIT) {
 		answer.content = fact_read(path, SIZE_MAX, &answer.fact);
@@ -233,7 +231,7 @@ static bool leaves_toolkit(const char *path)
 	return path_climbs_out(bytes_of(path + strlen(job.folders->toolkit)));
 }
 
-/* What follows the working folder, if NVRTC may have put that there. Otherwise NULL. */
+/* What follows the working folder, if NVRTC may have put that there. Otherwise null. */
 static const char *relative_form(const char *path)
 {
 	const size_t size = strcmp(job.working_folder, "/") == 0 ? 0 : strlen(job.working_folder);
@@ -241,17 +239,17 @@ static const char *relative_form(const char *path)
 	return job.adds_working_folder && strncmp(path, job.working_folder, size) == 0 &&
 			       path[size] == '/'
 		       ? path + size + strspn(path + size, "/")
-		       : NULL;
+		       : nullptr;
 }
 
-/* NULL unless the path is a file. */
+/* Null unless the path is a file. */
 static struct file *look_up(const char *path)
 {
 	struct file *file = find(bytes_of(path));
 
 	if (!file && *path && !trouble.failed && !is_in_missing_folder(path)) {
 		const unsigned base = folders_base_of(job.folders, bytes_of(path));
-		const char *relative = base == BASE_TOOLKIT ? NULL : relative_form(path);
+		const char *relative = base == BASE_TOOLKIT ? nullptr : relative_form(path);
 
 		if (base == BASE_TOOLKIT ? !leaves_toolkit(path) : job.may_ask)
 			file = learn(path, base);
@@ -261,7 +259,7 @@ static struct file *look_up(const char *path)
 			look_up(relative);
 	}
 	errno = ENOENT;
-	return file && file->item.kind == ITEM_FILE ? file : NULL;
+	return file && file->item.kind == ITEM_FILE ? file : nullptr;
 }
 
 static bool is_temporary(const char *path)
@@ -300,7 +298,7 @@ int files_stat(const char *path, struct stat *info)
 		return stat(path, info);
 
 	const struct known_folder *folder = find_folder(bytes_of(path), false);
-	const struct file *file = folder ? NULL : look_up(path);
+	const struct file *file = folder ? nullptr : look_up(path);
 
 	/* Inodes are places in the manifest, so they are the same when warm headers are used. */
 	if (folder)
@@ -333,7 +331,7 @@ static void weigh(size_t size)
 		return;
 	job.may_warm = false;
 
-	struct message *reply = worker_ask("warming", &(struct text){ 0 });
+	struct message *reply = worker_ask("warming", &(struct text){});
 
 	for (struct file *file = files; file && bytes_are(reply->result, "true");
 	     file = file->hh.next)
@@ -352,7 +350,7 @@ static FILE *open_own(const char *path, const char *mode)
 
 	if (is_temporary(path) || fd == heap_scratch_fd)
 		heap_scratch_fd = is_temporary(path) ? fd : -1;
-	return fd < 0 ? NULL : fdopen(fd, mode);
+	return fd < 0 ? nullptr : fdopen(fd, mode);
 }
 
 FILE *files_open(const char *path, const char *mode)
@@ -361,12 +359,12 @@ FILE *files_open(const char *path, const char *mode)
 		return open_own(path, mode);
 	errno = ENOENT;
 
-	struct file *file = job.folders ? look_up(path) : NULL;
+	struct file *file = job.folders ? look_up(path) : nullptr;
 
 	if (file && !file->content)
 		fetch_again(file);
 	if (!file || !file->content)
-		return NULL;
+		return nullptr;
 
 	const struct bytes text = job.is_exact ? blob_bytes(file->content)
 					       : bytes_without_bom(blob_bytes(file->content));
@@ -383,10 +381,10 @@ const char *files_working_folder(void)
 
 void files_begin(const struct files_setup *setup)
 {
-	struct manifest warm = { 0 };
+	struct manifest warm = {};
 
 	job = *setup;
-	trouble = (struct files_trouble){ 0 };
+	trouble = (struct files_trouble){};
 	find_folder(bytes_of("."), true);
 	find_folder(path_folder(job.name), true);
 	/* NVRTC compares the two sources' folders if their base names are the same. */
@@ -415,7 +413,7 @@ void files_end(void)
 		next = folder->hh.next;
 		free(folder);
 	}
-	job = (struct files_setup){ 0 };
+	job = (struct files_setup){};
 }
 
 const struct files_trouble *files_trouble(void)

@@ -16,7 +16,7 @@
 struct file {
 	struct manifest_item item;
 	struct stamp stamp;
-	struct blob *content; /* NULL if it is no file, or was read only for the warm headers */
+	struct blob *content; /* null if it is no file, or was read only for the warm headers */
 	unsigned index;
 	struct file *alike; /* the next with the same content */
 	UT_hash_handle hh, content_hh;
@@ -31,7 +31,7 @@ struct files_setup {
 	bool may_ask;
 	bool adds_working_folder;   /* NVRTC puts it before each relative path */
 	bool is_exact;              /* NVRTC gets each file as it is */
-	const char *warm_path;      /* the one real file that NVRTC may open; may be NULL */
+	const char *warm_path;      /* the one real file that NVRTC may open; may be null */
 	const char *warm_name;      /* of the source that it was made from; may be empty */
 	struct bytes warm_manifest; /* what that file was made from; may be empty */
 	bool may_warm;              /* the daemon could make warm headers that cover more */

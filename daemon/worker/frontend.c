@@ -87,7 +87,7 @@ static void attempt_fini(struct attempt *attempt)
 {
 	translation_fini(&attempt->translation);
 	reach_fini(&attempt->reach);
-	*attempt = (struct attempt){ 0 };
+	*attempt = (struct attempt){};
 	files_end();
 }
 
@@ -133,9 +133,9 @@ static bool saw_clock(const struct attempt *attempt)
 
 static void go_cold(struct program *program)
 {
-	program->warm_path = NULL;
+	program->warm_path = nullptr;
 	program->warm_manifest = program->warm_macros = bytes_of("");
-	program->warm_notes = NULL;
+	program->warm_notes = nullptr;
 	program->hidden_count = 0;
 }
 
@@ -243,7 +243,7 @@ static int check_inline_headers(const struct program *program, struct error *err
 static int handle(const struct job_request *job, struct outcome *outcome, struct error *err)
 {
 	const json_t *warm = json_object_get(job->params, "warm");
-	struct attempt attempt = { 0 };
+	struct attempt attempt = {};
 	struct program program = {
 		.job = job,
 		.name = json_text(job->params, "name"),
@@ -294,7 +294,7 @@ static int serve(int opened, struct text *about, const struct error *err)
 
 int cuda_main(const char *root)
 {
-	struct text about = { 0 };
+	struct text about = {};
 	struct error err;
 
 	return serve(toolkit_open(root, &about, &err), &about, &err);
@@ -302,7 +302,7 @@ int cuda_main(const char *root)
 
 int nvrtc_main(const char *library, const char *builtins)
 {
-	struct text about = { 0 };
+	struct text about = {};
 	struct error err;
 
 	return serve(toolkit_open_nvrtc(library, builtins, &about, &err), &about, &err);

@@ -5,16 +5,13 @@
  */
 #include "daemon/worker/heap.h"
 
-#include <stdbool.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 /* Of larger headers, a compile touches too small a part for copying them to pay. */
-enum {
-	KEPT = 32 << 20
-};
+constexpr int KEPT = 32 << 20;
 
 int heap_scratch_fd = -1;
 
@@ -52,13 +49,12 @@ static bool supply(char *at, size_t size, int fd, off_t offset)
 		return true;
 	if (at + size > kept)
 		return false;
-	return fd == heap_scratch_fd ? memset(at, 0, size) != NULL
+	return fd == heap_scratch_fd ? memset(at, 0, size) != nullptr
 				     : pread(fd, at, size, offset) == (ssize_t)size;
 }
 
-__attribute__((visibility("default"))) void *heap_mmap(void *address, size_t size, int protection,
-						       int flags, int fd,
-						       off_t offset) __asm__("mmap");
+[[gnu::visibility("default")]] void *heap_mmap(void *address, size_t size, int protection,
+					       int flags, int fd, off_t offset) __asm__("mmap");
 
 void *heap_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
 {

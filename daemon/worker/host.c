@@ -17,12 +17,10 @@
 #include "daemon/worker/serve.h"
 #include "protocol/io.h"
 
-#define EXPORTED __attribute__((visibility("default")))
+#define EXPORTED [[gnu::visibility("default")]]
 
 /* With less, the daemon sometimes waits for the end of a compiler's time slice to answer a hit. */
-enum {
-	NICENESS = 10
-};
+constexpr int NICENESS = 10;
 
 static unsigned cores = 1;
 static bool clock_shown;
@@ -102,19 +100,18 @@ EXPORTED int _IO_getc(FILE *stream)
 	return getc_unlocked(stream);
 }
 
-EXPORTED int host_getc(FILE *stream) __asm__("getc") __attribute__((alias("_IO_getc")));
+[[gnu::alias("_IO_getc")]] EXPORTED int host_getc(FILE *stream) __asm__("getc");
 
 /* With no job of NVRTC's in hand, nothing exists: the assembler would copy each .file's time. */
-EXPORTED int __xstat(int version, const char *path, struct stat *info)
+EXPORTED int __xstat(int, const char *path, struct stat *info)
 {
-	(void)version;
 	return files_stat(path, info);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 EXPORTED FILE *host_fopen(const char *path, const char *mode) __asm__("fopen");
-EXPORTED FILE *fopen64(const char *path, const char *mode) __attribute__((alias("fopen")));
+[[gnu::alias("fopen")]] EXPORTED FILE *fopen64(const char *path, const char *mode);
 
 FILE *host_fopen(const char *path, const char *mode)
 {
@@ -122,9 +119,8 @@ FILE *host_fopen(const char *path, const char *mode)
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter) */
-EXPORTED int mkstemp(char *pattern)
+EXPORTED int mkstemp(char *)
 {
-	(void)pattern;
 	return memfd_create("scratch", MFD_CLOEXEC);
 }
 
@@ -135,7 +131,7 @@ EXPORTED char *getcwd(char *buffer, size_t size)
 	if (!buffer)
 		return strdup(folder);
 	errno = ERANGE;
-	return strlen(folder) < size ? memcpy(buffer, folder, strlen(folder) + 1) : NULL;
+	return strlen(folder) < size ? memcpy(buffer, folder, strlen(folder) + 1) : nullptr;
 }
 
 EXPORTED char *ctime(const time_t *time)
@@ -152,12 +148,10 @@ void host_show_clock(bool shown)
 	clock_shown = shown;
 }
 
-static int shed_object(struct dl_phdr_info *object, size_t size, void *unused)
+static int shed_object(struct dl_phdr_info *object, size_t, void *)
 {
 	const uintptr_t page = (uintptr_t)getpagesize();
 
-	(void)size;
-	(void)unused;
 	for (const Elf64_Phdr *part = object->dlpi_phdr;
 	     part < object->dlpi_phdr + object->dlpi_phnum; part++) {
 		const uintptr_t start =
@@ -173,5 +167,5 @@ static int shed_object(struct dl_phdr_info *object, size_t size, void *unused)
 void host_shed_pages(void)
 {
 	malloc_trim(0);
-	dl_iterate_phdr(shed_object, NULL);
+	dl_iterate_phdr(shed_object, nullptr);
 }

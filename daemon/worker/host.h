@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
 /* Sets up the parent process, for its workers to inherit. */
 void host_prepare(void);
 

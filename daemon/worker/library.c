@@ -39,7 +39,7 @@ int library_open_files(const struct library *library, struct bytes folder, struc
 		       struct error *err)
 {
 	struct hasher hasher;
-	void *handle = NULL;
+	void *handle = nullptr;
 	struct path path;
 
 	hasher_init(&hasher);
@@ -77,15 +77,16 @@ const char *library_open(const struct library *library, const char *root, struct
 	if (!*root)
 		root = "/usr/local/cuda";
 	if (toolkit_find(root, "lib", library->files[0], &first))
-		return library_open_files(library, path_folder(first.text), about, err) < 0 ? NULL
-											    : root;
+		return library_open_files(library, path_folder(first.text), about, err) < 0
+			       ? nullptr
+			       : root;
 	error_set(err, JITD_UNAVAILABLE, "%s has no %s; set cuda.root", root, library->files[0]);
-	return NULL;
+	return nullptr;
 }
 
 int library_serve(const struct library *library, const char *root, job_handler *handler)
 {
-	struct text about = { 0 };
+	struct text about = {};
 	struct error err;
 	const bool opened = library_open(library, root, &about, &err);
 

@@ -20,7 +20,7 @@ struct library {
 
 /*
  * `root` is the setting cuda.root, which may be empty. Appends the greeting's members `libraries`
- * and `identity`, and returns the root that had it, or NULL.
+ * and `identity`, and returns the root that had it, or null.
  */
 const char *library_open(const struct library *library, const char *root, struct text *about,
 			 struct error *err);

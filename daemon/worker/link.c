@@ -23,7 +23,7 @@
 	X(nvJitLinkGetErrorLog) X(nvJitLinkGetInfoLogSize) X(nvJitLinkGetInfoLog)
 
 static struct {
-#define POINTER(name) __typeof__(name) *(name);
+#define POINTER(name) typeof(name) *(name);
 	FUNCTIONS(POINTER)
 #undef POINTER
 } api;
@@ -86,10 +86,10 @@ static bool add_inputs(nvJitLinkHandle link, const struct job_request *job, stru
 static int link_inputs(const struct job_request *job, struct outcome *outcome, struct error *err)
 {
 	const bool as_ptx = json_flag(job->params, "ptx");
-	nvJitLinkHandle link = NULL;
-	struct arch target = { 0 };
-	struct text note = { 0 };
-	struct text log = { 0 };
+	nvJitLinkHandle link = nullptr;
+	struct arch target = {};
+	struct text note = {};
+	struct text log = {};
 	size_t count;
 	const char **flags = job_strings(job, "flags", 3, &count);
 

@@ -5,9 +5,7 @@
 #include "protocol/words.h"
 
 /* Each name is searched for in each text. */
-enum {
-	MOST_NAME_BYTES = 16 * 1024
-};
+constexpr int MOST_NAME_BYTES = 16 * 1024;
 
 static void add_one(struct macros *macros, struct bytes name)
 {
@@ -58,7 +56,7 @@ bool macros_learn(struct macros *macros, const struct macros *known, struct byte
 void macros_add_enclosed(struct macros *macros, const struct macros *known, struct bytes text)
 {
 	const struct bytes names = text_bytes(&known->names);
-	struct bytes last = { 0 };
+	struct bytes last = {};
 	ptrdiff_t open = 0;
 
 	if (!has_one(known, text))
@@ -76,7 +74,7 @@ void macros_add_enclosed(struct macros *macros, const struct macros *known, stru
 bool macros_follow(struct macros *macros, struct bytes definitions)
 {
 	const size_t before = macros->names.size;
-	struct text name = { 0 };
+	struct text name = {};
 
 	for (; macros->followed < macros->names.size && !name.failed;
 	     macros->followed += 1 + name.size) {

@@ -6,7 +6,7 @@
 
 #include "protocol/text.h"
 
-/* Starts as { 0 }, and then gets its built-ins. */
+/* Starts as {}, and then gets its built-ins. */
 struct macros {
 	struct text names; /* the built-ins and all that lead to one, each after a space */
 	size_t followed;   /* so much of `names` needs no macros_follow() */

@@ -2,13 +2,11 @@
 
 #include "protocol/bytes.h"
 
-enum {
-	WARP = 32,
-	MAX_BLOCK = 1024,
-	PARTITIONS = 4,
-	PARTITION_REGISTERS = 16384,
-	REGISTER_UNIT = 256
-};
+constexpr int WARP = 32;
+constexpr int MAX_BLOCK = 1024;
+constexpr int PARTITIONS = 4;
+constexpr int PARTITION_REGISTERS = 16384;
+constexpr int REGISTER_UNIT = 256;
 
 /* What one multiprocessor holds. `barriers` is 0 where they never run out. */
 static const struct multiprocessor {

@@ -1,7 +1,6 @@
 /* How many blocks of a kernel fit on one multiprocessor, worked out without a GPU. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 struct kernel_needs {

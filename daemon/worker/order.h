@@ -4,9 +4,7 @@
 #include <stdint.h>
 #include <sys/socket.h>
 
-enum {
-	ORDERS_FD = 3
-};
+constexpr int ORDERS_FD = 3;
 
 struct order {
 	enum {

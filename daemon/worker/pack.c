@@ -13,7 +13,7 @@
 	X(nvFatbinAddPTX) X(nvFatbinSize) X(nvFatbinGet) X(nvFatbinGetErrorString)
 
 static struct {
-#define POINTER(name) __typeof__(name) *(name);
+#define POINTER(name) typeof(name) *(name);
 	FUNCTIONS(POINTER)
 #undef POINTER
 } api;
@@ -21,8 +21,8 @@ static struct {
 static nvFatbinResult add_ptx(nvFatbinHandle fatbin, struct bytes source, const char *arch,
 			      const char *flags)
 {
-	struct text ptx = { 0 };
-	struct text log = { 0 };
+	struct text ptx = {};
+	struct text log = {};
 	nvFatbinResult status =
 		ptx_clean(source, &ptx, &log) && !ptx.failed
 			? api.nvFatbinAddPTX(fatbin, ptx.data, ptx.size + 1, arch, "", flags)
@@ -38,8 +38,8 @@ static int pack(const struct job_request *job, struct outcome *outcome, struct e
 {
 	const json_t *targets = json_object_get(job->params, "targets");
 	struct text *out = &outcome->parts[PART_OUTPUT];
-	nvFatbinHandle fatbin = NULL;
-	nvFatbinResult status = api.nvFatbinCreate(&fatbin, NULL, 0);
+	nvFatbinHandle fatbin = nullptr;
+	nvFatbinResult status = api.nvFatbinCreate(&fatbin, nullptr, 0);
 	size_t size = 0;
 
 	for (size_t i = 0; i < job->message->attachment_count && status == NVFATBIN_SUCCESS; i++) {

@@ -34,7 +34,7 @@ static void begin_notice(struct text *line, const char *method)
 static void send_notice(struct text *line)
 {
 	text_add(line, "}");
-	message_end(line, NULL, 0);
+	message_end(line, nullptr, 0);
 	if (line->failed || io_write_all(ORDERS_FD, text_bytes(line)) < 0)
 		_exit(EX_IOERR);
 	text_fini(line);
@@ -53,7 +53,7 @@ static void start_child(uint32_t serial, int socket, job_handler *handler)
 {
 	struct child *child = malloc(sizeof(*child));
 	const pid_t self = getpid();
-	struct text line = { 0 };
+	struct text line = {};
 
 	if (!child)
 		_exit(EX_OSERR);
@@ -74,8 +74,8 @@ static void start_child(uint32_t serial, int socket, job_handler *handler)
 static void reap_child(uint32_t serial)
 {
 	int status = W_EXITCODE(EX_OSERR, 0);
-	struct text last_words = { 0 };
-	struct text line = { 0 };
+	struct text last_words = {};
+	struct text line = {};
 	struct child *child;
 
 	LL_SEARCH_SCALAR(children, child, serial, serial);
@@ -99,7 +99,7 @@ static void reap_child(uint32_t serial)
 /* False when the daemon has gone. */
 static bool receive_order(struct order *order, int *fd)
 {
-	union order_rights rights = { 0 };
+	union order_rights rights = {};
 	struct iovec data = { order, sizeof(*order) };
 	struct msghdr header = { .msg_iov = &data,
 				 .msg_iovlen = 1,
@@ -135,7 +135,7 @@ int parent_serve(const struct text *about, job_handler *handler)
 
 int parent_refuse(const struct error *err)
 {
-	struct text line = { 0 };
+	struct text line = {};
 
 	message_write_error(&line, bytes_of(""), status_info(err->status)->rpc_code, err);
 	if (io_write_all(ORDERS_FD, text_bytes(&line)) < 0)

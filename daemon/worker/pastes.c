@@ -7,9 +7,7 @@
 #include "daemon/worker/tokens.h"
 #include "protocol/includes.h"
 
-enum {
-	DEEPEST = 200, /* of macros within macros; beyond it, any may paste */
-};
+constexpr int DEEPEST = 200; /* of macros within macros; beyond it, any may paste */
 
 struct definition {
 	struct bytes body;
@@ -71,7 +69,7 @@ static bool body_may_paste(struct pastes *pastes, struct bytes body, unsigned de
 
 static struct definition *find(const struct pastes *pastes, struct bytes word)
 {
-	struct definition *first = NULL;
+	struct definition *first = nullptr;
 
 	if (is_word_character(*word.data))
 		HASH_FIND(hh, pastes->by_name, word.data, word.size, first);
@@ -150,7 +148,7 @@ void pastes_read(struct pastes *pastes, struct bytes text)
 
 static bool call_may_build(const struct pastes *pastes, struct call call, struct bytes name)
 {
-	struct pieces pieces = { 0 };
+	struct pieces pieces = {};
 
 	for (struct bytes token; call.next(&call.text, &token);)
 		pieces_add(&pieces, name, token);
@@ -159,7 +157,7 @@ static bool call_may_build(const struct pastes *pastes, struct call call, struct
 
 static bool may_build(const struct pastes *pastes, struct bytes name)
 {
-	if (!words_paste(&pastes->reached, NULL, name))
+	if (!words_paste(&pastes->reached, nullptr, name))
 		return false;
 	for (size_t i = 0; i < pastes->call_count; i++)
 		if (name.size > LONGEST_IN_PIECES || call_may_build(pastes, pastes->calls[i], name))

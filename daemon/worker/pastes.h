@@ -8,7 +8,7 @@
 
 #include "protocol/words.h"
 
-/* Starts as { 0 }, and then gets `definitions`. */
+/* Starts as {}, and then gets `definitions`. */
 struct pastes {
 	struct bytes definitions; /* of all macros, as in struct includes */
 	struct definition *all, *by_name;

@@ -14,7 +14,7 @@ struct program {
 	bool is_exact; /* a drop-in's: nothing is cleaned or added, and all outputs are kept */
 	struct folders folders;
 	bool makes_warm_headers;
-	const char *warm_path;                   /* to make or to use; NULL if neither */
+	const char *warm_path;                   /* to make or to use; null if neither */
 	struct bytes warm_manifest, warm_macros; /* of those in use */
 	const json_t *warm_notes;
 	/* If they hold declarations: what NVRTC gets for the source, and a list of more headers. */

@@ -16,7 +16,7 @@ typedef nvPTXCompileResult log_getter(nvPTXCompilerHandle, char *);
 static void take_log(nvPTXCompilerHandle compiler, size_getter *get_size, log_getter *get,
 		     struct outcome *outcome)
 {
-	struct text log = { 0 };
+	struct text log = {};
 	size_t size = 0;
 
 	if (get_size(compiler, &size) == NVPTXCOMPILE_SUCCESS && size && text_extend(&log, size) &&
@@ -54,7 +54,7 @@ static void explain_target(struct bytes ptx, struct arch target, struct text *no
 static int judge_failure(nvPTXCompileResult status, const struct outcome *outcome,
 			 struct error *err)
 {
-	struct text said = { 0 };
+	struct text said = {};
 
 	add_last_words(STDERR_FILENO, &said);
 	text_add_bytes(&said, text_bytes(&outcome->parts[PART_LOG]));
@@ -75,7 +75,7 @@ static int judge_failure(nvPTXCompileResult status, const struct outcome *outcom
 static int compile(const struct job_request *job, struct bytes ptx, struct arch target,
 		   struct outcome *outcome, struct error *err)
 {
-	nvPTXCompilerHandle compiler = NULL;
+	nvPTXCompilerHandle compiler = nullptr;
 	size_t count;
 	const char **flags = job_strings(job, "flags", 0, &count);
 
@@ -123,10 +123,10 @@ static bool unpack_fatbin(const struct job_request *job, struct bytes fatbin, st
 static int assemble(const struct job_request *job, struct outcome *outcome, struct error *err)
 {
 	const struct bytes source = blob_bytes(job->message->attachments[0]);
-	struct text unpacked = { 0 };
-	struct text note = { 0 };
-	struct text ptx = { 0 };
-	struct arch target = { 0 };
+	struct text unpacked = {};
+	struct text note = {};
+	struct text ptx = {};
+	struct arch target = {};
 	int result = 0;
 
 	arch_parse(bytes_of(json_text(job->params, "target")), &target);
@@ -159,7 +159,7 @@ static void write_newest_ptx(struct text *about)
 
 int ptx_main(void)
 {
-	struct text about = { 0 };
+	struct text about = {};
 	unsigned major = 0;
 	unsigned minor = 0;
 

@@ -88,8 +88,8 @@ void ptx_log_write_kernels(struct outcome *outcome, struct arch target)
 	const char *entry =
 		linked ? LINK_INFO "Function properties for '" : INFO "Compiling entry function '";
 	struct text *out = &outcome->parts[PART_FIELDS];
-	struct bytes name = { 0 };
-	struct bytes frame = { 0 };
+	struct bytes name = {};
+	struct bytes frame = {};
 	struct cubin cubin;
 
 	cubin_open(&cubin, text_bytes(&outcome->parts[PART_OUTPUT]));

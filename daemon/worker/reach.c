@@ -90,8 +90,8 @@ static void find_hidden_strings(const struct user_texts *texts, const struct inc
 				struct macros *paths)
 {
 	struct bytes definitions = text_bytes(&includes->macros);
-	struct macros callers = { 0 };
-	struct macros own = { 0 }; /* of those, the ones that lead through the user's */
+	struct macros callers = {};
+	struct macros own = {}; /* of those, the ones that lead through the user's */
 
 	if (mentions(texts, bytes_of("__assert")))
 		macros_add(paths, bytes_of("assert"));
@@ -111,7 +111,7 @@ static void find_hidden_strings(const struct user_texts *texts, const struct inc
 
 static void search_output(const struct program *program, struct bytes ptx, struct reach *out)
 {
-	struct text strings = { 0 };
+	struct text strings = {};
 
 	ptx_decode_arrays(ptx, &strings);
 	if (bytes_find(text_bytes(&strings), program->name))
@@ -204,7 +204,7 @@ static pins find_fixed_paths(const struct program *program, const struct user_te
 
 void reach_find(const struct program *program, struct bytes output, struct reach *out)
 {
-	struct user_texts texts = { 0 };
+	struct user_texts texts = {};
 	bool unused = false;
 
 	gather(program, &texts);
@@ -217,7 +217,7 @@ void reach_find(const struct program *program, struct bytes output, struct reach
 	out->pinned = find_users(&texts, &out->includes, &out->paths, &unused) |
 		      find_fixed_paths(program, &texts) |
 		      find_absolute_includes(program, &out->includes) |
-		      (pins)strtoull(json_text(program->warm_notes, "pins"), NULL, 10);
+		      (pins)strtoull(json_text(program->warm_notes, "pins"), nullptr, 10);
 	find_users(&texts, &out->includes, &out->clocks, &out->clock);
 	find_names(&texts, out);
 	/* Only PTX can be searched. */

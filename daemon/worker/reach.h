@@ -19,7 +19,7 @@ struct reach {
 	struct includes includes;
 };
 
-/* Looks at all text that was read, and at the output. `out` starts as { 0 }. */
+/* Looks at all text that was read, and at the output. `out` starts as {}. */
 void reach_find(const struct program *program, struct bytes output, struct reach *out);
 void reach_fini(struct reach *reach);
 

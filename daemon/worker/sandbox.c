@@ -22,12 +22,12 @@ static struct text readable; /* paths, each with a NUL */
 
 static long landlock_version(void)
 {
-	return syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+	return syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
 }
 
 static bool has_seccomp(void)
 {
-	return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, NULL) < 0 && errno == EFAULT;
+	return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, nullptr) < 0 && errno == EFAULT;
 }
 
 const char *sandbox_level(void)
@@ -37,12 +37,10 @@ const char *sandbox_level(void)
 	return names[landlock_version() > 0][has_seccomp()];
 }
 
-static int allow_link(const char *path, const struct stat *info, int kind, struct FTW *place)
+static int allow_link(const char *path, const struct stat *, int kind, struct FTW *)
 {
 	char target[PATH_MAX];
 
-	(void)info;
-	(void)place;
 	if (kind == FTW_SL && realpath(path, target))
 		sandbox_allow(target);
 	return 0;
@@ -177,8 +175,8 @@ static bool confine_calls(void)
 		{ CALL(prlimit64), SCMP_A0(SCMP_CMP_EQ, 0) },
 		{ CALL(fcntl), SCMP_A1(SCMP_CMP_LE, F_SETFL) },
 	};
-	scmp_filter_ctx filter = has_seccomp() ? seccomp_init(SCMP_ACT_ERRNO(ENOSYS)) : NULL;
-	bool ok = filter != NULL;
+	scmp_filter_ctx filter = has_seccomp() ? seccomp_init(SCMP_ACT_ERRNO(ENOSYS)) : nullptr;
+	bool ok = filter != nullptr;
 
 	if (!has_seccomp())
 		return true;

@@ -44,8 +44,8 @@ struct message *worker_ask(const char *method, const struct text *params)
 
 	message_begin_request(&line, 1, method);
 	text_format(&line, "{%s}", text_string(params));
-	message_end(&line, NULL, 0);
-	send_line(&line, NULL);
+	message_end(&line, nullptr, 0);
+	send_line(&line, nullptr);
 	return receive();
 }
 
@@ -54,7 +54,7 @@ static int send_outcome(const struct message *job, const struct outcome *outcome
 {
 	struct entry entry = { .ok = outcome->ok,
 			       .spent_ms = (clock_us() - began_us + 500) / 1000 };
-	struct text line = { 0 };
+	struct text line = {};
 
 	for (int i = 0; i < PART_COUNT; i++) {
 		if (outcome->parts[i].failed)
@@ -85,8 +85,8 @@ void worker_serve(int fd, job_handler *handler)
 	reader_init(&reader, SIZE_MAX, SIZE_MAX);
 	for (;;) {
 		struct message *message = receive();
-		json_t *params = span_parse(message->params, NULL);
-		struct outcome outcome = { 0 };
+		json_t *params = span_parse(message->params, nullptr);
+		struct outcome outcome = {};
 		struct error err;
 
 		const struct job_request job = { message, params };
@@ -95,11 +95,11 @@ void worker_serve(int fd, job_handler *handler)
 		if ((worker_before_job && worker_before_job(&job, &err) < 0) ||
 		    handler(&job, &outcome, &err) < 0 ||
 		    send_outcome(message, &outcome, began_us, &err) < 0) {
-			struct text line = { 0 };
+			struct text line = {};
 
 			message_write_error(&line, message->id, status_info(err.status)->rpc_code,
 					    &err);
-			send_line(&line, NULL);
+			send_line(&line, nullptr);
 		}
 		for (int i = 0; i < PART_COUNT; i++)
 			text_fini(&outcome.parts[i]);

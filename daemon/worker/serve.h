@@ -9,7 +9,7 @@ struct outcome {
 	bool ok;
 	enum keep keep;
 	bool retire;        /* the process must not be used again */
-	const char *remark; /* a word for the daemon, which is not cached; may be NULL */
+	const char *remark; /* a word for the daemon, which is not cached; may be null */
 	struct text parts[PART_COUNT];
 };
 
@@ -31,7 +31,7 @@ int parent_serve(const struct text *about, job_handler *handler);
 int parent_refuse(const struct error *err);
 
 /* In a worker: takes jobs from `fd`, and then exits. */
-void worker_serve(int fd, job_handler *handler) __attribute__((noreturn));
+[[noreturn]] void worker_serve(int fd, job_handler *handler);
 
 /* In a job: asks the daemon, and waits for its answer. `params` are members. */
 struct message *worker_ask(const char *method, const struct text *params);

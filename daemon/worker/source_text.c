@@ -15,7 +15,7 @@ static bool refuse_byte(struct bytes source, const char *at, struct text *log)
 
 static bool make_ascii(struct bytes source, struct text *out, struct text *log)
 {
-	const char *closer = NULL; /* of the comment or string that is open */
+	const char *closer = nullptr; /* of the comment or string that is open */
 
 	for (struct bytes rest = source; rest.size;) {
 		unsigned char c = (unsigned char)rest.data[0];
@@ -26,7 +26,7 @@ static bool make_ascii(struct bytes source, struct text *out, struct text *log)
 			return refuse_byte(source, rest.data, log);
 		if (closer && bytes_start_with(rest, closer)) {
 			size = strlen(closer);
-			closer = NULL;
+			closer = nullptr;
 		} else if (in_string &&
 			   (bytes_start_with(rest, "\\\"") || bytes_start_with(rest, "\\\\"))) {
 			size = 2;
@@ -73,7 +73,7 @@ static const char *source_flaw(struct bytes text)
 	/* The compilers would see one line, and a leading comment would hide it all. */
 	if (!bytes_find(text, "\n") && bytes_find(bytes_trim(text), "\r"))
 		return "has lines that end in a lone CR; save it with LF or CRLF";
-	return NULL;
+	return nullptr;
 }
 
 bool source_text(struct bytes source, struct bytes *out, struct text *log)

@@ -2,9 +2,7 @@
 
 #include "protocol/includes.h"
 
-enum {
-	LONGEST_DELIMITER = 16 /* of a raw string */
-};
+constexpr int LONGEST_DELIMITER = 16; /* of a raw string */
 
 static struct bytes without_splices(struct bytes text)
 {
@@ -151,7 +149,7 @@ static void take_line(struct bytes *rest, const char **name)
 
 		if (!take_token_in_line(rest, &token))
 			return;
-		*name = defines ? token.data : NULL;
+		*name = defines ? token.data : nullptr;
 	}
 	while (take_token_in_line(rest, &token))
 		continue;
@@ -159,7 +157,7 @@ static void take_line(struct bytes *rest, const char **name)
 
 bool tokens_next_definition(struct bytes *rest, struct bytes *definition)
 {
-	const char *name = NULL;
+	const char *name = nullptr;
 
 	while (rest->size && !name)
 		take_line(rest, &name);

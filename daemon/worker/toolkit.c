@@ -53,7 +53,7 @@ int toolkit_open_nvrtc(const char *library, const char *builtins, struct text *a
 		       struct error *err)
 {
 	void *handle = dlopen(library, RTLD_NOW);
-	__typeof__(nvrtcVersion) *get_version = handle ? dlsym(handle, "nvrtcVersion") : NULL;
+	typeof(nvrtcVersion) *get_version = handle ? dlsym(handle, "nvrtcVersion") : nullptr;
 	struct path beside;
 	int major;
 	int minor;
@@ -66,7 +66,7 @@ int toolkit_open_nvrtc(const char *library, const char *builtins, struct text *a
 	text_format(about, "\"version\":\"%d.%d\",", major, minor);
 	return library_open_files(
 		&(struct library){ "NVRTC",
-				   NULL,
+				   nullptr,
 				   { *builtins ? builtins : beside.text, library },
 				   symbols,
 				   COUNT(symbols) },
@@ -81,7 +81,7 @@ static bool fails_for(const char *first, const char *last, const char *cause)
 	char log[1024] = "";
 	size_t size = 0;
 
-	if (toolkit.nvrtcCreateProgram(&program, "", NULL, 0, NULL, NULL) != NVRTC_SUCCESS)
+	if (toolkit.nvrtcCreateProgram(&program, "", nullptr, 0, nullptr, nullptr) != NVRTC_SUCCESS)
 		return false;
 	toolkit.nvrtcCompileProgram(program, 2, (const char *[]){ first, last });
 	if (toolkit.nvrtcGetProgramLogSize(program, &size) == NVRTC_SUCCESS && size <= sizeof(log))

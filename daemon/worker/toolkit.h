@@ -29,7 +29,7 @@
 #define NVRTC_PCH_FUNCTIONS(X) X(nvrtcSetPCHHeapSize) X(nvrtcGetPCHCreateStatus)
 
 struct toolkit {
-#define POINTER(name) __typeof__(name) *(name);
+#define POINTER(name) typeof(name) *(name);
 	NVRTC_FUNCTIONS(POINTER)
 	NVRTC_PCH_FUNCTIONS(POINTER)
 #undef POINTER

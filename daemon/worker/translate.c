@@ -153,7 +153,7 @@ static int judge_failure(nvrtcResult status, const struct text *log, struct erro
 
 int nvrtc_translate(const struct program *program, struct translation *out, struct error *err)
 {
-	nvrtcProgram handle = NULL;
+	nvrtcProgram handle = nullptr;
 	nvrtcResult status = create(program, &handle);
 	nvrtcResult taken = NVRTC_SUCCESS;
 

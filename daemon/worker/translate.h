@@ -3,7 +3,7 @@
 
 #include "daemon/worker/program.h"
 
-/* Starts as { 0 }. */
+/* Starts as {}. */
 struct translation {
 	bool ok;
 	struct text output, log;

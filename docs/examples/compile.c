@@ -14,7 +14,7 @@ static const char ptx[] = ".version 8.0\n"
 
 int main(void)
 {
-	struct jitd_client *client = jitd_client_new(NULL);
+	struct jitd_client *client = jitd_client_new(nullptr);
 	struct jitd_request request = JITD_REQUEST_INIT;
 	size_t size;
 	size_t count;

@@ -38,19 +38,20 @@ static void launch(const void *cubin, const char *symbol)
 	check(cuModuleLoadData(&module, cubin));
 	check(cuModuleGetFunction(&function, module, symbol));
 	check(cuMemAlloc(&on_gpu, sizeof(values)));
-	check(cuLaunchKernel(function, 1, 1, 1, 4, 1, 1, 0, NULL, (void *[]){ &on_gpu }, NULL));
+	check(cuLaunchKernel(function, 1, 1, 1, 4, 1, 1, 0, nullptr, (void *[]){ &on_gpu },
+			     nullptr));
 	check(cuMemcpyDtoH(values, on_gpu, sizeof(values)));
 	printf("%d %d %d %d\n", values[0], values[1], values[2], values[3]);
 }
 
 int main(void)
 {
-	struct jitd_client *client = jitd_client_new(NULL);
+	struct jitd_client *client = jitd_client_new(nullptr);
 	struct jitd_request request = JITD_REQUEST_INIT;
 
 	request.language = JITD_CUDA;
 	request.source = source;
-	request.name_expressions = (const char *[]){ "multiples<7>", NULL };
+	request.name_expressions = (const char *[]){ "multiples<7>", nullptr };
 
 	struct jitd_result *result = jitd_compile(client, &request, -1);
 	int failed = jitd_result_status(result) != JITD_OK;
@@ -58,7 +59,7 @@ int main(void)
 	if (failed)
 		fprintf(stderr, "%s\n", jitd_result_message(result));
 	else
-		launch(jitd_result_output(result, NULL),
+		launch(jitd_result_output(result, nullptr),
 		       jitd_result_lowered_name(result, "multiples<7>"));
 	jitd_result_free(result);
 	jitd_client_free(client);

@@ -1,5 +1,5 @@
 # A project of its own: the same as CMakeLists.txt, with Meson.
-project('jitd-examples', 'c')
+project('jitd-examples', 'c', default_options: ['c_std=gnu2x'])
 
 executable('compile', 'compile.c', dependencies: dependency('jitd'))
 

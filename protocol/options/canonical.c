@@ -74,7 +74,7 @@ void options_hash(const struct option_set *set, const struct option_family *fami
 void options_write_flags(const struct option_set *set, const struct option_family *family,
 			 const char *except, struct text *out)
 {
-	struct text flag = { 0 };
+	struct text flag = {};
 
 	for (size_t i = 0; i < set->count; i++) {
 		const struct option_info *option = set->values[i].ref.option;

@@ -186,7 +186,7 @@ int options_settle_emit(struct option_set *set, enum jitd_emit *emit, struct err
 {
 	static const char *const implied[] = { [JITD_EMIT_LTOIR] = "dlink_time_opt",
 					       [JITD_EMIT_OPTIXIR] = "optix_ir",
-					       [JITD_EMIT_FATBIN] = NULL };
+					       [JITD_EMIT_FATBIN] = nullptr };
 
 	if (set->language == JITD_PTX)
 		return *emit == JITD_EMIT_CUBIN || *emit == JITD_EMIT_FATBIN

@@ -120,7 +120,7 @@ void driver_write_notes(const struct option_set *set, struct text *log)
 		if (each->ref.family != &driver_family)
 			continue;
 		if (option->lowers_to ? !options_find_lowered(set, each->ref, &unused)
-				      : strstr(option->help, "without effect") != NULL)
+				      : strstr(option->help, "without effect") != nullptr)
 			text_format(log, "jitd note: option %s has no effect%s\n", option->name,
 				    option->lowers_to ? " outside a link" : "");
 	}

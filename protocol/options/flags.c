@@ -6,7 +6,7 @@ static bool find_attached(const struct option_set *set, struct bytes word, struc
 {
 	return word.size > 2 && word.data[1] != '-' &&
 	       (word.data[1] < 'a' || (word.data[2] >= '0' && word.data[2] <= '9')) &&
-	       options_find_flag(set, (struct bytes){ word.data, 2 }, ref, NULL) == 0 &&
+	       options_find_flag(set, (struct bytes){ word.data, 2 }, ref, nullptr) == 0 &&
 	       !option_is_boolean(ref->option);
 }
 
@@ -15,7 +15,7 @@ static bool find_attached(const struct option_set *set, struct bytes word, struc
 static int add_nested(struct option_set *set, struct option_ref ref, struct bytes value,
 		      struct bytes *rest, struct error *err)
 {
-	struct text all = { 0 };
+	struct text all = {};
 
 	text_add_bytes(&all, value);
 	for (struct bytes after = *rest, word, flag; bytes_split(&after, '\0', &word);
@@ -23,7 +23,7 @@ static int add_nested(struct option_set *set, struct option_ref ref, struct byte
 		struct option_ref next;
 
 		if (!bytes_split(&word, '=', &flag) || !bytes_start_with(flag, "-") ||
-		    options_find_flag(set, flag, &next, NULL) < 0 || next.option != ref.option ||
+		    options_find_flag(set, flag, &next, nullptr) < 0 || next.option != ref.option ||
 		    (!word.size && !bytes_split(&after, '\0', &word)))
 			break;
 		text_format(&all, " %.*s", BYTES_ARGS(word));
@@ -57,7 +57,7 @@ int options_add_flag(struct option_set *set, struct bytes word, struct bytes *re
 	while (flag.size < word.size && word.data[flag.size] != '=' && word.data[flag.size] != ' ')
 		flag.size++;
 
-	const bool is_attached = options_find_flag(set, flag, &ref, NULL) < 0;
+	const bool is_attached = options_find_flag(set, flag, &ref, nullptr) < 0;
 
 	if (is_attached && !find_attached(set, word, &ref))
 		return options_find_flag(set, flag, &ref, err);

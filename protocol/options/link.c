@@ -81,7 +81,7 @@ static bool reaches_assembler(const struct option_value *value)
 
 void link_write_flags(const struct option_set *set, struct text *out)
 {
-	struct text flag = { 0 };
+	struct text flag = {};
 
 	text_format(&flag, "-arch=%s", options_get(set, &ptx_family, "gpu_name"));
 	add_flag(&flag, out);

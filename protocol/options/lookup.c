@@ -3,9 +3,7 @@
 
 #include "protocol/options/set.h"
 
-enum {
-	LONGEST_NAME = 64
-};
+constexpr int LONGEST_NAME = 64;
 
 struct search {
 	struct bytes wanted;
@@ -63,12 +61,12 @@ static size_t edit_distance(struct bytes a, struct bytes b)
 	return row[a.size];
 }
 
-/* `spellings` are separated by spaces, and may be NULL. */
+/* `spellings` are separated by spaces, and may be null. */
 static bool matches(struct search *search, const char *spellings, const char *dashes)
 {
 	const struct bytes wanted = search->wanted;
 
-	for (const char *at = spellings; at; at = strchr(at, ' ') ? strchr(at, ' ') + 1 : NULL) {
+	for (const char *at = spellings; at; at = strchr(at, ' ') ? strchr(at, ' ') + 1 : nullptr) {
 		size_t same = 0;
 
 		if (search->suggesting) {

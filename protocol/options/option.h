@@ -34,7 +34,7 @@ enum option_use {
 
 struct option_info {
 	const char *name;
-	const char *flag;       /* after "--"; NULL for an option that no compiler knows */
+	const char *flag;       /* after "--"; null for an option that no compiler knows */
 	const char *short_flag; /* after "-" */
 	enum option_type type;
 	const char *help;
@@ -55,14 +55,14 @@ struct option_family {
 	const char *title;
 	const struct option_info *options;
 	size_t count;
-	/* Refuses conflicts, and settles options that depend on each other. May be NULL. */
+	/* Refuses conflicts, and settles options that depend on each other. May be null. */
 	int (*resolve)(struct option_set *set, struct error *err);
 };
 
 extern const struct option_family link_family, cuda_family, ptx_family, request_family,
 	driver_family, tvm_family;
 
-/* Every family, in the order in which they claim a name, ending with NULL. */
+/* Every family, in the order in which they claim a name, ending with null. */
 extern const struct option_family *const option_families[];
 
 /* Appends the one canonical spelling of `value`. Appending nothing means "not given". */

@@ -17,8 +17,9 @@ static const struct option_info options[] = {
 /* clang-format on */
 
 const struct option_family request_family = { "request", "Every request", options, COUNT(options),
-					      NULL };
+					      nullptr };
 
-const struct option_family *const option_families[] = {
-	&link_family, &cuda_family, &ptx_family, &request_family, &driver_family, &tvm_family, NULL
-};
+const struct option_family *const option_families[] = { &link_family,   &cuda_family,
+							&ptx_family,    &request_family,
+							&driver_family, &tvm_family,
+							nullptr };

@@ -5,9 +5,7 @@
 #include <stdlib.h>
 
 /* Bounds the work of every walk over a set. */
-enum {
-	MAX_VALUES = 4096
-};
+constexpr int MAX_VALUES = 4096;
 
 void options_init(struct option_set *set, enum jitd_language language)
 {
@@ -44,7 +42,7 @@ void options_unset(struct option_set *set, const struct option_family *family, c
 static int add_one(struct option_set *set, struct option_ref ref, struct bytes value,
 		   struct error *err)
 {
-	struct text canonical = { 0 };
+	struct text canonical = {};
 	int result = option_parse_value(ref.option, value, &canonical, err);
 
 	if (result == 0 && !option_is_list(ref.option))
@@ -56,7 +54,7 @@ static int add_one(struct option_set *set, struct option_ref ref, struct bytes v
 
 	struct option_value *grown = set->count < MAX_VALUES
 					     ? array_grow(set->values, set->count, sizeof(*grown))
-					     : NULL;
+					     : nullptr;
 
 	if (!grown) {
 		text_fini(&canonical);
@@ -74,7 +72,7 @@ static int add_one(struct option_set *set, struct option_ref ref, struct bytes v
 static int add_nested(struct option_set *set, const struct option_info *option, struct bytes value,
 		      struct error *err)
 {
-	struct text words = { 0 };
+	struct text words = {};
 
 	if (set->depth > 2)
 		return FAIL(err, JITD_INVALID, "option %s is nested too deeply", option->name);
@@ -92,7 +90,7 @@ static int add_nested(struct option_set *set, const struct option_info *option, 
 				  : options_add_flags(set, text_bytes(&words), err);
 
 	set->depth--;
-	set->only = NULL;
+	set->only = nullptr;
 	text_fini(&words);
 	return result;
 }
@@ -161,13 +159,13 @@ const char *options_next(const struct option_set *set, const struct option_famil
 	while (*at < set->count)
 		if (is_named(&set->values[(*at)++], family, name))
 			return set->values[*at - 1].value;
-	return NULL;
+	return nullptr;
 }
 
 const char *options_get(const struct option_set *set, const struct option_family *family,
 			const char *name)
 {
-	return options_next(set, family, name, &(size_t){ 0 });
+	return options_next(set, family, name, &(size_t){});
 }
 
 bool options_is(const struct option_set *set, const struct option_family *family, const char *name,
@@ -183,5 +181,5 @@ unsigned options_number(const struct option_set *set, const struct option_family
 {
 	const char *given = options_get(set, family, name);
 
-	return given ? (unsigned)strtoul(given, NULL, 10) : if_absent;
+	return given ? (unsigned)strtoul(given, nullptr, 10) : if_absent;
 }

@@ -49,12 +49,12 @@ bool options_is(const struct option_set *set, const struct option_family *family
 unsigned options_number(const struct option_set *set, const struct option_family *family,
 			const char *name, unsigned if_absent);
 
-/* Walks the items of a list; `*at` starts as 0. NULL at the end. */
+/* Walks the items of a list; `*at` starts as 0. Null at the end. */
 const char *options_next(const struct option_set *set, const struct option_family *family,
 			 const char *name, size_t *at);
 
 /*
- * lookup.c: these fail with the nearest known name, which is slow to find; `err` may be NULL. A
+ * lookup.c: these fail with the nearest known name, which is slow to find; `err` may be null. A
  * flag comes with its dashes.
  */
 int options_find_name(const struct option_set *set, struct bytes name, struct option_ref *out,

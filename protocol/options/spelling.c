@@ -57,7 +57,7 @@ static bool continues(const struct option_set *set, const struct option_info *op
 		return false;
 	if (option->type == OPTION_BLOCK)
 		return item.data[0] >= '0' && item.data[0] <= '9';
-	return options_find_name(set, item, &ref, NULL) < 0;
+	return options_find_name(set, item, &ref, nullptr) < 0;
 }
 
 /* Reads one "name" or "name=value". `item` is scratch space. */
@@ -116,7 +116,7 @@ static bool spell_scalar(const struct option_info *option, const json_t *json, s
 
 static int refuse_type(const struct option_info *option, struct error *err)
 {
-	struct text allowed = { 0 };
+	struct text allowed = {};
 
 	option_describe_values(option, &allowed);
 	error_set(err, JITD_INVALID, "option %s has the wrong type: it takes %s", option->name,
@@ -180,7 +180,7 @@ static int add_array(struct option_set *set, const json_t *array, struct text *w
 
 static int add_container(struct option_set *set, const json_t *json, struct error *err)
 {
-	struct text scratch = { 0 };
+	struct text scratch = {};
 	int result = json_is_object(json) ? add_object(set, (json_t *)json, &scratch, err)
 					  : add_array(set, json, &scratch, err);
 
@@ -206,7 +206,7 @@ bool options_are_flags(struct bytes string)
 
 int options_add_string(struct option_set *set, struct bytes string, struct error *err)
 {
-	struct text scratch = { 0 };
+	struct text scratch = {};
 	int result = 0;
 
 	string = bytes_trim(bytes_without_bom(string));

@@ -67,4 +67,4 @@ static const struct option_info options[] = {
 /* clang-format on */
 
 const struct option_family tvm_family = { "tvm", "A TVM build, for `jitctl build-tvm`", options,
-					  COUNT(options), NULL };
+					  COUNT(options), nullptr };

@@ -182,7 +182,7 @@ static bool add_value(const struct option_info *option, struct bytes value, stru
 int option_parse_value(const struct option_info *option, struct bytes value, struct text *out,
 		       struct error *err)
 {
-	struct text allowed = { 0 };
+	struct text allowed = {};
 
 	if (add_value(option, option->type < OPTION_TEXT ? bytes_trim(value) : value, out))
 		return out->failed ? FAIL_NO_MEMORY(err) : 0;

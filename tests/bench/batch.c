@@ -3,10 +3,8 @@
 
 #include "tests/bench/bench.h"
 
-enum {
-	HITS = 10000,
-	DISTINCT = 100
-};
+constexpr int HITS = 10000;
+constexpr int DISTINCT = 100;
 
 void bench_batch(const struct bench *bench)
 {
@@ -18,7 +16,7 @@ void bench_batch(const struct bench *bench)
 		static struct samples ours, theirs;
 		const struct input *input = input_named(bench, n < 2 ? "saxpy.ptx" : "softmax.ptx");
 		const bool is_inline = n % 2;
-		struct text file = { 0 };
+		struct text file = {};
 
 		for (size_t i = 0; i < HITS; i++) {
 			requests[i] = i < DISTINCT ? ptx_request(bench, unseen(input->ptx.data))
@@ -37,7 +35,7 @@ void bench_batch(const struct bench *bench)
 		ours.count = theirs.count = 0;
 		for (int round = 0; round < 9; round++) {
 			time_program((const char *[]){ "jitctl", "batch", "batch", "--require-hit",
-						       NULL },
+						       nullptr },
 				     &ours);
 
 			const double start = now_us();

@@ -16,12 +16,10 @@ struct bench {
 	bool has_gpu;
 	unsigned cores, capability; /* the latter is 90 without a GPU */
 	struct jitd_client *client;
-	const char *only; /* the one source that the slowest benchmarks take, or NULL */
+	const char *only; /* the one source that the slowest benchmarks take, or null */
 };
 
-enum {
-	MAX_SAMPLES = 4096
-};
+constexpr int MAX_SAMPLES = 4096;
 
 struct samples {
 	double values[MAX_SAMPLES];
@@ -37,7 +35,7 @@ void time_program(const char *const *argv, struct samples *samples);
 /* `jitctl compile` on CUDA C++, with one more flag. */
 void time_compile(const struct bench *bench, const char *name, const char *flag,
 		  struct samples *samples);
-/* `launcher` may be NULL. */
+/* `launcher` may be null. */
 void time_nvcc(const struct bench *bench, const char *launcher, const char *name,
 	       struct samples *samples);
 

@@ -4,9 +4,7 @@
 #include "tests/bench/bench.h"
 #include "tests/support/plain.h"
 
-enum {
-	BURST = 64
-};
+constexpr int BURST = 64;
 
 static const char *arch_flag(const struct bench *bench)
 {
@@ -24,7 +22,7 @@ static const char *new_kernel(const char *name)
 /* gemm.cu needs CUTLASS; otherwise these end the flags. */
 static const char *cutlass_flag(const char *name)
 {
-	return strcmp(name, "gemm.cu") == 0 ? format("-I%s", data_path("cutlass")) : NULL;
+	return strcmp(name, "gemm.cu") == 0 ? format("-I%s", data_path("cutlass")) : nullptr;
 }
 
 void time_compile(const struct bench *bench, const char *name, const char *flag,
@@ -32,7 +30,7 @@ void time_compile(const struct bench *bench, const char *name, const char *flag,
 {
 	time_program((const char *[]){ "jitctl", "compile", name, "--load", "never", "-o",
 				       "out.cubin", "--", arch_flag(bench), flag,
-				       cutlass_flag(name), "-default-device", NULL },
+				       cutlass_flag(name), "-default-device", nullptr },
 		     samples);
 }
 
@@ -40,15 +38,15 @@ static void time_nvrtc(const struct bench *bench, const char *name, const char *
 		       struct samples *samples)
 {
 	time_program((const char *[]){ "plain-nvrtc", name, "out.cubin", arch_flag(bench), flag,
-				       cutlass_flag(name), "-default-device", NULL },
+				       cutlass_flag(name), "-default-device", nullptr },
 		     samples);
 }
 
 static void time_first_compiles(const struct bench *bench, const char *name)
 {
 	static unsigned daemons;
-	struct samples ours = { 0 };
-	struct samples theirs = { 0 };
+	struct samples ours = {};
+	struct samples theirs = {};
 
 	for (int i = 0; i < 5; i++) {
 		daemon_stop();
@@ -65,10 +63,10 @@ static void time_first_compiles(const struct bench *bench, const char *name)
 static void time_own_pch(const struct bench *bench, const char *name, struct samples *samples)
 {
 	const char *const flags[] = { arch_flag(bench),   "--std=c++17",     "--pch",
-				      cutlass_flag(name), "-default-device", NULL };
+				      cutlass_flag(name), "-default-device", nullptr };
 	const char *source = read_file(name).data;
-	struct text output = { 0 };
-	struct text log = { 0 };
+	struct text output = {};
+	struct text log = {};
 	const double start = now_us();
 
 	REQUIRE(plain_nvrtc(name, source, flags, &output, &log));
@@ -98,10 +96,10 @@ void bench_cuda(const struct bench *bench)
 	printf("%-43s %9s %9s\n", "", "jitctl ms", "NVRTC ms");
 	for (size_t n = 0; n < COUNT(names); n++) {
 		const bool has_target = !cutlass_flag(names[n]);
-		struct samples ours[2] = { 0 };
-		struct samples theirs[2] = { 0 };
-		struct samples floors[2] = { 0 };
-		struct samples own_pch = { 0 };
+		struct samples ours[2] = {};
+		struct samples theirs[2] = {};
+		struct samples floors[2] = {};
+		struct samples own_pch = {};
 
 		if (is_left_out(bench, names[n]))
 			continue;
@@ -144,8 +142,8 @@ void bench_cuda_hit(const struct bench *bench)
 	sleep_ms(3100);
 	printf("%-43s %9s %9s\n", "", "jitctl ms", "ccache ms");
 	for (size_t n = 0; n < COUNT(names); n++) {
-		struct samples ours = { 0 };
-		struct samples theirs = { 0 };
+		struct samples ours = {};
+		struct samples theirs = {};
 
 		for (int i = 0; i < 41; i++) {
 			time_compile(bench, names[n], "--std=c++17", &ours);
@@ -165,10 +163,10 @@ void bench_cuda_hit(const struct bench *bench)
 static void compile_plainly(size_t index, void *requests)
 {
 	const struct jitd_request *request = (struct jitd_request *)requests + index;
-	struct text output = { 0 };
-	struct text log = { 0 };
+	struct text output = {};
+	struct text log = {};
 
-	REQUIRE(plain_nvrtc("k.cu", request->source, (const char *[]){ request->options, NULL },
+	REQUIRE(plain_nvrtc("k.cu", request->source, (const char *[]){ request->options, nullptr },
 			    &output, &log));
 	text_fini(&output);
 	text_fini(&log);

@@ -18,7 +18,7 @@ static void time_script(const char *prefix, const char *script, struct samples s
 
 	sample(&samples[0], start);
 	REQUIRE(ran.status == 0);
-	sample(&samples[1], now_us() - 1e6 * strtod(ran.err, NULL));
+	sample(&samples[1], now_us() - 1e6 * strtod(ran.err, nullptr));
 }
 
 static void restart_empty(void)
@@ -44,7 +44,7 @@ static long long time_ways(const char *script)
 	static const struct {
 		const char *name, *prefix;
 		double target;
-	} ways[WAYS] = { [PLAIN] = { NULL, "" },
+	} ways[WAYS] = { [PLAIN] = { nullptr, "" },
 			 [EMPTY] = { "an empty daemon", "JITD_STRICT=1 jitctl run", 2 },
 			 [WARM] = { "a warm daemon", "JITD_STRICT=1 jitctl run", 10 },
 			 [OWN_PCH] = { "NVRTC's own warm headers", "CUPY_NVRTC_USE_PCH=1" },

@@ -4,11 +4,9 @@
 
 #include "tests/bench/bench.h"
 
-enum {
-	MANY = 200,
-	MANY_ROUNDS = 5,
-	MISS_ROUNDS = 9
-};
+constexpr int MANY = 200;
+constexpr int MANY_ROUNDS = 5;
+constexpr int MISS_ROUNDS = 9;
 
 struct nvcc_call {
 	const char *launcher, *name, *arch, *include;
@@ -18,10 +16,11 @@ struct nvcc_call {
 static struct nvcc_call nvcc_call(const struct bench *bench, const char *launcher, const char *name,
 				  struct samples *samples)
 {
-	return (struct nvcc_call){
-		launcher, name, format("-arch=sm_%u", bench->capability),
-		strcmp(name, "gemm.cu") == 0 ? format("-I%s", data_path("cutlass")) : NULL, samples
-	};
+	return (struct nvcc_call){ launcher, name, format("-arch=sm_%u", bench->capability),
+				   strcmp(name, "gemm.cu") == 0
+					   ? format("-I%s", data_path("cutlass"))
+					   : nullptr,
+				   samples };
 }
 
 /* On any thread. Each index has an output of its own. */
@@ -30,7 +29,7 @@ static void run_nvcc(size_t index, void *context)
 	const struct nvcc_call *call = context;
 	char output[32];
 	const char *const argv[] = { call->launcher, "nvcc",     "-c",          call->name, "-o",
-				     output,         call->arch, call->include, NULL };
+				     output,         call->arch, call->include, nullptr };
 
 	snprintf(output, sizeof(output), "out%zu.o", index);
 	if (call->samples)
@@ -54,7 +53,8 @@ static void time_many_hits(const struct bench *bench, const char *name)
 
 	memset(times, 0, sizeof(times));
 	for (int i = 0; i < 2 * MANY_ROUNDS; i++) {
-		struct nvcc_call call = nvcc_call(bench, i % 2 ? "ccache" : "jitctl", name, NULL);
+		struct nvcc_call call =
+			nvcc_call(bench, i % 2 ? "ccache" : "jitctl", name, nullptr);
 		const double start = now_us();
 
 		in_parallel(bench, MANY, run_nvcc, &call);
@@ -134,7 +134,7 @@ void bench_nvcc_miss(const struct bench *bench)
 			struct nvcc_call calls[2];
 
 			calls[i % 2] = nvcc_call(bench, "jitctl", names[n], &ours);
-			calls[1 - i % 2] = nvcc_call(bench, NULL, names[n], &theirs);
+			calls[1 - i % 2] = nvcc_call(bench, nullptr, names[n], &theirs);
 			write_file(names[n], bytes_of(unseen(read_file(data_path(names[n])).data)));
 			in_parallel(bench, COUNT(calls), run_one_of, calls);
 		}
@@ -155,10 +155,10 @@ void bench_ptxas(const struct bench *bench)
 		ours.count = theirs.count = 0;
 		for (int i = 0; i < 11; i++) {
 			time_program((const char *[]){ "jitd-ptxas", "-lineinfo", "-v", arch,
-						       input->path, "-o", "out", NULL },
+						       input->path, "-o", "out", nullptr },
 				     &ours);
 			time_program((const char *[]){ "ptxas", "-lineinfo", "-v", arch,
-						       input->path, "-o", "out", NULL },
+						       input->path, "-o", "out", nullptr },
 				     &theirs);
 		}
 		print_row(format("%.1f KB", (double)input->ptx.size / 1000), "a ptxas hit", &ours,
@@ -167,9 +167,9 @@ void bench_ptxas(const struct bench *bench)
 	ours.count = theirs.count = 0;
 	for (int i = 0; i < 500; i++) {
 		setenv("LD_PRELOAD", format("%s/libjitd-preload.so", build_folder()), 1);
-		time_program((const char *[]){ "/bin/true", NULL }, &ours);
+		time_program((const char *[]){ "/bin/true", nullptr }, &ours);
 		unsetenv("LD_PRELOAD");
-		time_program((const char *[]){ "/bin/true", NULL }, &theirs);
+		time_program((const char *[]){ "/bin/true", nullptr }, &theirs);
 	}
 	printf("a process that never compiles starts %.0f us later\n",
 	       median(&ours) - median(&theirs));

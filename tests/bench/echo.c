@@ -17,7 +17,7 @@ void echo_start(struct echo *echo)
 	int pair[2];
 
 	REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) == 0);
-	REQUIRE((echo->buffer = calloc(1, echo->request + echo->reply)) != NULL);
+	REQUIRE((echo->buffer = calloc(1, echo->request + echo->reply)) != nullptr);
 	socket_widen(pair[1]);
 	echo->fd = pair[0];
 	echo->pid = fork();
@@ -32,7 +32,7 @@ void echo_start(struct echo *echo)
 void echo_stop(struct echo *echo)
 {
 	close(echo->fd);
-	waitpid(echo->pid, NULL, 0);
+	waitpid(echo->pid, nullptr, 0);
 	free(echo->buffer);
 }
 

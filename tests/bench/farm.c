@@ -10,17 +10,15 @@
 #include "tests/bench/bench.h"
 #include "tests/support/hosts.h"
 
-enum {
-	ROUNDS = 41,
-	TAKERS = 7
-};
+constexpr int ROUNDS = 41;
+constexpr int TAKERS = 7;
 
 static struct bench on_host(const struct bench *bench, unsigned host)
 {
 	struct bench own = *bench;
 
 	host_use(host);
-	own.client = jitd_client_new(NULL);
+	own.client = jitd_client_new(nullptr);
 	return own;
 }
 
@@ -76,7 +74,7 @@ static void make_modules(const struct bench *bench, struct bytes ptx, struct mod
 	const struct bench maker = on_host(bench, 0);
 	struct jitd_result *results[ROUNDS];
 
-	*modules = (struct modules){ 0 };
+	*modules = (struct modules){};
 	for (size_t i = 0; i < ROUNDS; i++)
 		modules->requests[i] = ptx_request(bench, unseen(ptx.data));
 	REQUIRE(jitd_compile_batch(maker.client, modules->requests, ROUNDS, -1, results) ==
@@ -189,7 +187,7 @@ void bench_farm_hit(const struct bench *bench)
 	static const char *const names[] = { "saxpy.cu", "attention.cu", "sort.cu", "spectrum.cu" };
 	/* The last two are there with --ptx. */
 	static const char *const modules[] = { "saxpy.ptx", "softmax.ptx", "rms_norm.ptx",
-					       "gram.ptx", NULL };
+					       "gram.ptx", nullptr };
 
 	for (size_t i = 0; i < COUNT(names); i++)
 		write_file(names[i], read_file(data_path(names[i])));
@@ -199,7 +197,7 @@ void bench_farm_hit(const struct bench *bench)
 
 	redisContext *server = redisConnect("127.0.0.1", (int)server_port());
 
-	REQUIRE(server && !server->err && seal_start("farm.key", &(struct error){ 0 }) == 0);
+	REQUIRE(server && !server->err && seal_start("farm.key", &(struct error){}) == 0);
 	for (size_t i = 0; i < bench->input_count; i++)
 		if (bench->only ? !is_left_out(bench, bench->inputs[i].name)
 				: name_index(modules, bytes_of(bench->inputs[i].name)) >= 0)

@@ -4,9 +4,7 @@
 
 #include "tests/bench/echo.h"
 
-enum {
-	PROBES = 200
-};
+constexpr int PROBES = 200;
 
 static int make_output(struct jitd_claim *claim, void *number)
 {
@@ -106,7 +104,7 @@ void bench_busy(const struct bench *bench)
 	const struct jitd_request request =
 		ptx_request(bench, input_named(bench, "saxpy.ptx")->ptx.data);
 	struct echo echo = { .request = 1000, .reply = 4000 };
-	struct text lines = { 0 };
+	struct text lines = {};
 
 	jitd_result_free(must_compile(bench, &request, JITD_CACHE_MISS));
 	echo_start(&echo);

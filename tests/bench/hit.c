@@ -6,17 +6,15 @@
 #include "daemon/loader/driver.h"
 #include "tests/bench/echo.h"
 
-enum {
-	ROUNDS = 20,
-	CALLS = 100,
-	LOADS = 300
-};
+constexpr int ROUNDS = 20;
+constexpr int CALLS = 100;
+constexpr int LOADS = 300;
 
 static void size_like_a_hit(const struct bench *bench, const struct jitd_request *request,
 			    struct echo *echo)
 {
 	struct jitd_result *result = must_compile(bench, request, JITD_CACHE_MISS);
-	struct text line = { 0 };
+	struct text line = {};
 	struct error err;
 
 	message_begin_request(&line, 1, "compile");
@@ -35,8 +33,8 @@ void bench_hit(const struct bench *bench)
 	for (const struct input *input = bench->inputs; input < bench->inputs + bench->input_count;
 	     input++) {
 		const struct jitd_request request = ptx_request(bench, input->ptx.data);
-		struct samples ours = { 0 };
-		struct samples floor = { 0 };
+		struct samples ours = {};
+		struct samples floor = {};
 		struct echo echo;
 
 		size_like_a_hit(bench, &request, &echo);
@@ -63,12 +61,13 @@ static void time_load(const struct bench *bench, const void *image,
 		      const struct jitd_request *request, struct samples *samples)
 {
 	const double start = now_us();
-	struct jitd_result *result = request ? must_compile(bench, request, JITD_CACHE_HIT) : NULL;
+	struct jitd_result *result =
+		request ? must_compile(bench, request, JITD_CACHE_HIT) : nullptr;
 	CUmodule module;
 
 	REQUIRE(driver.cuModuleLoadDataEx(&module,
-					  result ? jitd_result_output(result, NULL) : image, 0,
-					  NULL, NULL) == CUDA_SUCCESS);
+					  result ? jitd_result_output(result, nullptr) : image, 0,
+					  nullptr, nullptr) == CUDA_SUCCESS);
 	jitd_result_free(result);
 	sample(samples, start);
 	driver.cuModuleUnload(module);
@@ -81,9 +80,9 @@ void bench_driver_hit(const struct bench *bench)
 	for (const struct input *input = bench->inputs; input < bench->inputs + bench->input_count;
 	     input++) {
 		const struct jitd_request request = ptx_request(bench, input->ptx.data);
-		struct samples plain = { 0 };
-		struct samples ours = { 0 };
-		struct samples theirs = { 0 };
+		struct samples plain = {};
+		struct samples ours = {};
+		struct samples theirs = {};
 
 		if (input->ptx.size < 20000)
 			continue;
@@ -91,9 +90,9 @@ void bench_driver_hit(const struct bench *bench)
 		struct jitd_result *cubin = must_compile(bench, &request, JITD_CACHE_MISS);
 
 		for (int i = 0; i < LOADS; i++) {
-			time_load(bench, input->ptx.data, NULL, &theirs);
-			time_load(bench, jitd_result_output(cubin, NULL), NULL, &plain);
-			time_load(bench, NULL, &request, &ours);
+			time_load(bench, input->ptx.data, nullptr, &theirs);
+			time_load(bench, jitd_result_output(cubin, nullptr), nullptr, &plain);
+			time_load(bench, nullptr, &request, &ours);
 		}
 		jitd_result_free(cubin);
 

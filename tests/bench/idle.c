@@ -11,7 +11,7 @@ static double family_mib(long long pid, const char *figure)
 			  "awk '$1 == \"%s:\" { sum += $2 } END { print sum / 1024 }'",
 			  pid, pid, figure)
 			      .out,
-		      NULL);
+		      nullptr);
 }
 
 static void report(const char *when)

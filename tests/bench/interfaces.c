@@ -6,9 +6,7 @@
 #include "tests/bench/echo.h"
 #include "tests/support/raw.h"
 
-enum {
-	ROUNDS = 101
-};
+constexpr int ROUNDS = 101;
 
 static void print_way(const char *way, struct samples *ours, struct samples *floor)
 {
@@ -39,7 +37,7 @@ static size_t time_raw(struct raw *raw, struct bytes request, struct samples *sa
 static void time_json(const struct bench *bench, const struct input *input, bool is_inline)
 {
 	static struct samples ours, floor;
-	struct text request = { 0 };
+	struct text request = {};
 	struct raw raw;
 
 	text_format(&request,
@@ -85,17 +83,18 @@ static void time_command(const char *way, const char *const *argv, const char *c
 static void time_ptx(const struct bench *bench, const struct input *input)
 {
 	const char *arch = format("-arch=%s", bench_arch(bench, input->ptx.data));
-	const char *const bare[] = { "cp", input->path, "copy", NULL };
+	const char *const bare[] = { "cp", input->path, "copy", nullptr };
 
 	printf("%s, %.1f KB\n", input->name, (double)input->ptx.size / 1000);
 	time_json(bench, input, false);
 	time_json(bench, input, true);
 	time_command("jitctl compile",
 		     (const char *[]){ "jitctl", "compile", input->path, "--load", "never", "-o",
-				       "out", "--", arch, NULL },
+				       "out", "--", arch, nullptr },
 		     bare);
 	time_command("jitd-ptxas",
-		     (const char *[]){ "jitd-ptxas", arch, input->path, "-o", "out", NULL }, bare);
+		     (const char *[]){ "jitd-ptxas", arch, input->path, "-o", "out", nullptr },
+		     bare);
 }
 
 /* Without arguments, the program loads NVRTC and ends. */
@@ -107,14 +106,14 @@ static void time_nvrtc(const struct bench *bench, const char *name)
 	for (int i = 0; i < ROUNDS / 4; i++) {
 		setenv("LD_PRELOAD", format("%s/libjitd-preload.so", build_folder()), 1);
 		time_program((const char *[]){ "plain-nvrtc", data_path(name), "out",
-					       format("-arch=sm_%u", bench->capability), NULL },
+					       format("-arch=sm_%u", bench->capability), nullptr },
 			     &ours);
 		unsetenv("LD_PRELOAD");
 		await_warm_headers();
 
 		const double start = now_us();
 
-		run_directly((const char *[]){ "plain-nvrtc", NULL });
+		run_directly((const char *[]){ "plain-nvrtc", nullptr });
 		sample(&floor, start);
 	}
 	print_way("the NVRTC drop-in, a whole process", &ours, &floor);

@@ -11,8 +11,8 @@ void bench_fatbin(const struct bench *bench)
 	printf("%-28s %9s %12s %9s\n", "", "jitctl ms", "--threads 0", "nvcc ms");
 	for (size_t n = 0; n < COUNT(names); n++) {
 		const char *path = data_path(names[n]);
-		struct samples ours = { 0 };
-		struct samples theirs[2] = { 0 };
+		struct samples ours = {};
+		struct samples theirs[2] = {};
 
 		if (is_left_out(bench, names[n]))
 			continue;
@@ -20,16 +20,16 @@ void bench_fatbin(const struct bench *bench)
 			daemon_stop();
 			for (int threads = 0; threads < 2; threads++)
 				time_program(
-					(const char *[]){ "nvcc", "-fatbin", path, "-o",
-							  "out.fatbin", GENCODE(80), GENCODE(86),
-							  GENCODE(90), GENCODE(120),
-							  threads ? "--threads=0" : NULL, NULL },
+					(const char *[]){
+						"nvcc", "-fatbin", path, "-o", "out.fatbin",
+						GENCODE(80), GENCODE(86), GENCODE(90), GENCODE(120),
+						threads ? "--threads=0" : nullptr, nullptr },
 					&theirs[threads]);
 			daemon_start(format("--cache-dir fatbin-%u", daemons++));
 			daemon_status();
 			time_program((const char *[]){ "jitctl", "compile", path, "--arch",
 						       "80,86,90,120", "--load", "never", "-o",
-						       "out.fatbin", NULL },
+						       "out.fatbin", nullptr },
 				     &ours);
 		}
 		printf("%-28s %9.0f %12.0f %9.0f", names[n], median(&ours) / 1000,
@@ -59,7 +59,7 @@ void bench_relink(const struct bench *bench)
 		const char *theirs = format(
 			"exec plain-link out.cubin '-arch=sm_%1$u %2$s' '-arch=sm_%1$u %3$s' ?.cu",
 			bench->capability, lto ? "-dlto" : "-dc", lto ? "-lto" : "");
-		struct samples times[2] = { 0 };
+		struct samples times[2] = {};
 
 		for (int part = 0; part < 10; part++)
 			write_part(part, 0);
@@ -67,9 +67,9 @@ void bench_relink(const struct bench *bench)
 		await_warm_headers();
 		for (int i = 1; i <= 3; i++) {
 			write_part(i, i);
-			time_program((const char *[]){ "sh", "-c", ours, NULL }, &times[0]);
+			time_program((const char *[]){ "sh", "-c", ours, nullptr }, &times[0]);
 			if (i == 1)
-				time_program((const char *[]){ "sh", "-c", theirs, NULL },
+				time_program((const char *[]){ "sh", "-c", theirs, nullptr },
 					     &times[1]);
 		}
 		printf("%-28s %9.0f %9.0f", lto ? "with LTO" : "without LTO",

@@ -199,7 +199,7 @@ static void *take_work(void *shared)
 
 	for (size_t index; (index = atomic_fetch_add(&team->next, 1)) < team->count;)
 		team->work(index, team->context);
-	return NULL;
+	return nullptr;
 }
 
 void in_parallel(const struct bench *bench, size_t count, void (*work)(size_t index, void *context),
@@ -210,9 +210,9 @@ void in_parallel(const struct bench *bench, size_t count, void (*work)(size_t in
 	const size_t size = bench->cores < COUNT(threads) ? bench->cores : COUNT(threads);
 
 	for (size_t i = 0; i < size; i++)
-		REQUIRE(pthread_create(&threads[i], NULL, take_work, &team) == 0);
+		REQUIRE(pthread_create(&threads[i], nullptr, take_work, &team) == 0);
 	for (size_t i = 0; i < size; i++)
-		pthread_join(threads[i], NULL);
+		pthread_join(threads[i], nullptr);
 }
 
 static int by_size(const void *a, const void *b)
@@ -224,10 +224,10 @@ static void find_inputs(struct bench *bench, const char *folder)
 {
 	glob_t found;
 
-	REQUIRE(glob(data_path("*.ptx"), 0, NULL, &found) == 0);
-	REQUIRE(!folder || glob(format("%s/*.ptx", folder), GLOB_APPEND, NULL, &found) == 0);
+	REQUIRE(glob(data_path("*.ptx"), 0, nullptr, &found) == 0);
+	REQUIRE(!folder || glob(format("%s/*.ptx", folder), GLOB_APPEND, nullptr, &found) == 0);
 	bench->input_count = found.gl_pathc;
-	REQUIRE((bench->inputs = calloc(found.gl_pathc, sizeof(struct input))) != NULL);
+	REQUIRE((bench->inputs = calloc(found.gl_pathc, sizeof(struct input))) != nullptr);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		const char *path = format("%s", found.gl_pathv[i]);
 
@@ -277,7 +277,7 @@ static int usage(void)
 int main(int argc, char **argv)
 {
 	struct bench bench = { .cores = (unsigned)sysconf(_SC_NPROCESSORS_ONLN) };
-	const char *ptx_folder = NULL;
+	const char *ptx_folder = nullptr;
 	struct path folder;
 	int known = 0;
 	int first = 1;
@@ -293,7 +293,7 @@ int main(int argc, char **argv)
 		known += is_chosen(benchmarks[i].name, argc - first, argv + first);
 	if (known < argc - first)
 		return usage();
-	setvbuf(stdout, NULL, _IOLBF, 0);
+	setvbuf(stdout, nullptr, _IOLBF, 0);
 	harness_begin();
 	setenv("PATH", format("%s:" TOOLKIT_BIN, getenv("PATH")), 1);
 	find_inputs(&bench, ptx_folder);
@@ -307,7 +307,7 @@ int main(int argc, char **argv)
 			continue;
 		}
 		daemon_start(format("--cache-dir cache-%zu %s", i, benchmarks[i].settings));
-		bench.client = jitd_client_new(NULL);
+		bench.client = jitd_client_new(nullptr);
 		benchmarks[i].run(&bench);
 		jitd_client_free(bench.client);
 		daemon_stop();

@@ -2,9 +2,7 @@
 #include "daemon/loader/driver.h"
 #include "tests/bench/bench.h"
 
-enum {
-	BURST = 64
-};
+constexpr int BURST = 64;
 
 static double miss_target(const struct bench *bench, const struct input *input)
 {
@@ -30,10 +28,10 @@ void bench_miss(const struct bench *bench)
 	for (const struct input *input = bench->inputs; input < bench->inputs + bench->input_count;
 	     input++) {
 		const char *arch = bench_arch(bench, input->ptx.data);
-		struct samples library = { 0 };
-		struct samples command = { 0 };
-		struct samples ptxas = { 0 };
-		struct samples floor = { 0 };
+		struct samples library = {};
+		struct samples command = {};
+		struct samples ptxas = {};
+		struct samples floor = {};
 
 		for (int i = 0; i < (input->ptx.size < 10000 ? 21 : 7); i++) {
 			const struct jitd_request request =
@@ -46,10 +44,10 @@ void bench_miss(const struct bench *bench)
 			write_file("new.ptx", bytes_of(unseen(input->ptx.data)));
 			time_program((const char *[]){ "jitctl", "compile", "new.ptx", "--arch",
 						       arch, "--load", "never", "-o", "/dev/null",
-						       NULL },
+						       nullptr },
 				     &command);
 			time_program((const char *[]){ "ptxas", "new.ptx", "-arch", arch, "-o",
-						       "/dev/null", NULL },
+						       "/dev/null", nullptr },
 				     &ptxas);
 		}
 		printf("%-28s %9.1f %9.1f %10.1f %9.0f %9.1f", input->name,
@@ -65,7 +63,7 @@ static void load_with_driver(size_t index, void *requests)
 
 	use_gpu();
 	REQUIRE(driver.cuModuleLoadDataEx(&module, ((struct jitd_request *)requests)[index].source,
-					  0, NULL, NULL) == CUDA_SUCCESS);
+					  0, nullptr, nullptr) == CUDA_SUCCESS);
 	driver.cuModuleUnload(module);
 }
 
@@ -87,7 +85,7 @@ void bench_burst(const struct bench *bench)
 		REQUIRE(jitd_compile_batch(bench->client, requests, BURST, -1, results) == JITD_OK);
 		for (size_t i = 0; i < BURST; i++) {
 			load_with_driver(0, &(struct jitd_request){ .source = jitd_result_output(
-									    results[i], NULL) });
+									    results[i], nullptr) });
 			jitd_result_free(results[i]);
 		}
 

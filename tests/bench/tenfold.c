@@ -23,12 +23,12 @@ static struct costs time_command(const char *const *argv)
 static struct costs time_jitctl(const char *name)
 {
 	return time_command((const char *[]){ "jitctl", "compile", name, "--arch", "sm_90",
-					      "--load", "never", "-o", "out", NULL });
+					      "--load", "never", "-o", "out", nullptr });
 }
 
 static struct costs with_kernels(unsigned count)
 {
-	struct text ptx = { 0 };
+	struct text ptx = {};
 
 	text_add(&ptx, ".version 8.0\n.target sm_90\n.address_size 64\n");
 	for (unsigned i = 0; i < count; i++) {
@@ -47,7 +47,7 @@ static struct costs with_kernels(unsigned count)
 
 static void write_headers(unsigned count)
 {
-	struct text source = { 0 };
+	struct text source = {};
 
 	for (unsigned i = 0; i < count; i++) {
 		write_file(format("h/%u/%u.h", i / 50, i),
@@ -70,7 +70,7 @@ static struct costs with_headers(unsigned count)
 static struct costs with_nvcc_headers(unsigned count)
 {
 	write_headers(count);
-	return time_command((const char *[]){ "jitd-nvcc", "-cubin", "k.cu", NULL });
+	return time_command((const char *[]){ "jitd-nvcc", "-cubin", "k.cu", nullptr });
 }
 
 /* All connect and ask at once. */
@@ -79,7 +79,7 @@ static double time_clients(unsigned count, const char *ptx)
 	struct raw *clients = calloc(count, sizeof(*clients));
 	const double start = now_us();
 
-	REQUIRE(clients != NULL);
+	REQUIRE(clients != nullptr);
 	for (unsigned i = 0; i < count; i++) {
 		raw_open(&clients[i]);
 		raw_compile(&clients[i], 1, ptx);
@@ -113,7 +113,7 @@ static void print_growth(const char *what, double usual, double tenfold)
 	verdict_at_most(tenfold / usual, 12);
 }
 
-void bench_tenfold(const struct bench *bench)
+void bench_tenfold(const struct bench *)
 {
 	static const struct {
 		const char *name;
@@ -124,7 +124,6 @@ void bench_tenfold(const struct bench *bench)
 		      { "headers, through jitd-nvcc", with_nvcc_headers, 1000 },
 		      { "clients at once", with_clients, 90 } };
 
-	(void)bench;
 	for (size_t n = 0; n < COUNT(kinds); n++) {
 		struct costs costs[2];
 		double peaks[2];

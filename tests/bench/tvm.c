@@ -4,14 +4,13 @@
 static void time_line(const char *line, struct samples *samples)
 {
 	REQUIRE(run("rm -rf out configured copy").status == 0);
-	time_program((const char *[]){ "sh", "-c", line, NULL }, samples);
+	time_program((const char *[]){ "sh", "-c", line, nullptr }, samples);
 }
 
-void bench_tvm(const struct bench *bench)
+void bench_tvm(const struct bench *)
 {
 	static struct samples hit, configure, copy;
 
-	(void)bench;
 	/* Real libraries, cut into pieces, compress as a build's output does. */
 	REQUIRE(run("mkdir -p tree/include tree/lib && cd tree && seq 1000000 | split -l 100 -a 4 "
 		    "- include/h && "
@@ -20,7 +19,7 @@ void bench_tvm(const struct bench *bench)
 		    "echo 'int f(void) { return 1; }' >f.c")
 			.status == 0);
 	write_file("tree/CMakeLists.txt",
-		   bytes_of("cmake_minimum_required(VERSION 3.18)\nproject(large C "
+		   bytes_of("cmake_minimum_required(VERSION 4.4)\nproject(large C "
 			    "CXX)\nadd_library(f SHARED f.c)\n"
 			    "install(TARGETS f)\ninstall(DIRECTORY include lib DESTINATION .)\n"));
 	sleep_ms(2100);

@@ -8,7 +8,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct blob *blob = blob_copy((struct bytes){ (const char *)data, size });
-	struct packer packer = { 0 };
+	struct packer packer = {};
 	struct blob *unpacked;
 	struct entry entry;
 	struct entry again;
@@ -23,8 +23,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		entry_fini(&again);
 		blob_unref(encoded);
 	}
-	if (packer_unpack(&packer, &(struct digest){ 0 }, blob_bytes(blob), &unpacked)) {
-		EXPECT(unpacked != NULL);
+	if (packer_unpack(&packer, &(struct digest){}, blob_bytes(blob), &unpacked)) {
+		EXPECT(unpacked != nullptr);
 		blob_unref(unpacked);
 	}
 	packer_fini(&packer);

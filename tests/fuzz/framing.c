@@ -8,7 +8,7 @@
 static void take(struct message *message, struct hasher *hasher)
 {
 	struct span_walk walk = span_walk(message->result, '{');
-	struct text text = { 0 };
+	struct text text = {};
 	struct error err;
 	struct fact fact;
 

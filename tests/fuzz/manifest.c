@@ -6,7 +6,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct manifest manifest;
-	struct text again = { 0 };
+	struct text again = {};
 
 	if (!manifest_open((struct bytes){ (const char *)data, size }, &manifest))
 		return 0;

@@ -8,8 +8,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct blob *text = blob_copy((struct bytes){ (const char *)data, size });
 
 	for (int kind = 0; kind < 3 && is_utf8(blob_bytes(text)); kind++) {
-		struct text canonical = { 0 };
-		struct error err = { 0 };
+		struct text canonical = {};
+		struct error err = {};
 		struct option_set set;
 
 		options_init(&set, kind ? JITD_CUDA : JITD_PTX);
@@ -20,9 +20,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			options_write_canonical(&set, &canonical);
 			text_add(&canonical, "}");
 
-			json_t *json = span_parse(text_bytes(&canonical), NULL);
+			json_t *json = span_parse(text_bytes(&canonical), nullptr);
 
-			EXPECT(json != NULL);
+			EXPECT(json != nullptr);
 			json_decref(json);
 		} else {
 			EXPECT(err.status != JITD_OK && *err.message);

@@ -16,12 +16,10 @@ struct load {
 	CUresult result;
 };
 
-enum {
-	OUTPUTS = 5
-};
+constexpr int OUTPUTS = 5;
 
 /* `inputs` is NUMBER=VALUE,... */
-static void load_with(__typeof__(cuModuleLoadDataEx) *call, const void *image, const char *inputs,
+static void load_with(typeof(cuModuleLoadDataEx) *call, const void *image, const char *inputs,
 		      struct load *load)
 {
 	*load = (struct load){
@@ -67,7 +65,7 @@ static const char *drivers_code(void)
 		read_file(run("find driver -type f ! -name index | tr -d '\\n'").out);
 	const char *cubin = bytes_find(file, "\177ELF");
 
-	REQUIRE(cubin != NULL);
+	REQUIRE(cubin != nullptr);
 	write_file("theirs.cubin", bytes_between(cubin, file.data + file.size));
 	run("rm -r driver/*");
 	return machine_code("theirs.cubin");
@@ -78,7 +76,7 @@ static const char *jitds_code(const char *ptx, const struct load *load)
 {
 	const json_t *gpu =
 		json_array_get(json_object_get(json_object_get(daemon_status(), "gpu"), "gpus"), 0);
-	struct text spelled = { 0 };
+	struct text spelled = {};
 
 	ck_assert(jit_options_spell(&(struct jit_options){ load->count, (CUjit_option *)load->names,
 							   (void **)load->values },
@@ -173,7 +171,8 @@ static void check_through_module(const void *image)
 	CUfunction function;
 	CUmodule module;
 
-	ck_assert_int_eq(jitd_cuModuleLoadDataEx(&module, image, 0, NULL, NULL), CUDA_SUCCESS);
+	ck_assert_int_eq(jitd_cuModuleLoadDataEx(&module, image, 0, nullptr, nullptr),
+			 CUDA_SUCCESS);
 	CUDA(cuModuleGetFunction(&function, module, "saxpy"));
 	check_saxpy_function(function);
 }
@@ -181,14 +180,14 @@ static void check_through_module(const void *image)
 static void check_through_library(const void *image)
 {
 	void *cuda = dlopen("libcuda.so.1", RTLD_NOW);
-	__typeof__(cuLibraryGetModule) *get_module;
+	typeof(cuLibraryGetModule) *get_module;
 	CUfunction function;
 	CUlibrary library;
 	CUmodule module;
 
 	*(void **)&get_module = dlsym(cuda, "cuLibraryGetModule");
 	ck_assert_int_eq(
-		jitd_cuLibraryLoadData(&library, image, NULL, NULL, 0,
+		jitd_cuLibraryLoadData(&library, image, nullptr, nullptr, 0,
 				       (CUlibraryOption[]){ CU_LIBRARY_BINARY_IS_PRESERVED },
 				       (void *[]){ &library }, 1),
 		CUDA_SUCCESS);
@@ -246,7 +245,7 @@ START_TEST(global_symbols_get_the_callers_addresses)
 	ck_assert_int_eq(jitd_cuModuleLoadDataEx(&module, ptx, 3, names, (void **)values),
 			 CUDA_SUCCESS);
 	CUDA(cuModuleGetFunction(&function, module, "where"));
-	CUDA(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){ &out }, NULL));
+	CUDA(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, (void *[]){ &out }, nullptr));
 	CUDA(cuMemcpyDtoH(&seen, out, sizeof(seen)));
 	ck_assert_uint_eq(seen, (uintptr_t)&outside);
 	ck_assert_str_eq(run("find driver -type f ! -name index").out, "");

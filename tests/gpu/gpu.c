@@ -12,7 +12,7 @@ const char *gpu_obstacle(void)
 	if (fork() == 0)
 		_exit(driver_open(&err) < 0);
 	wait(&status);
-	return status ? "there is no GPU" : NULL;
+	return status ? "there is no GPU" : nullptr;
 }
 
 void use_gpu(void)
@@ -26,9 +26,7 @@ void use_gpu(void)
 
 void check_saxpy_function(CUfunction function)
 {
-	enum {
-		SIZE = 10000
-	};
+	constexpr int SIZE = 10000;
 	static float x[SIZE], y[SIZE], result[SIZE];
 	unsigned count = SIZE - 7;
 	float factor = 2.5F;
@@ -42,8 +40,8 @@ void check_saxpy_function(CUfunction function)
 		CUDA(cuMemAlloc(&on_gpu[i], sizeof(x)));
 		CUDA(cuMemcpyHtoD(on_gpu[i], i ? y : x, sizeof(x)));
 	}
-	CUDA(cuLaunchKernel(function, SIZE / 256 + 1, 1, 1, 256, 1, 1, 0, NULL,
-			    (void *[]){ &count, &factor, &on_gpu[0], &on_gpu[1] }, NULL));
+	CUDA(cuLaunchKernel(function, SIZE / 256 + 1, 1, 1, 256, 1, 1, 0, nullptr,
+			    (void *[]){ &count, &factor, &on_gpu[0], &on_gpu[1] }, nullptr));
 	CUDA(cuMemcpyDtoH(result, on_gpu[1], sizeof(result)));
 	for (unsigned i = 0; i < SIZE; i++)
 		REQUIRE(result[i] == (i < count ? factor * x[i] + y[i] : y[i]));
@@ -56,7 +54,7 @@ void check_saxpy(const void *binary)
 	CUfunction function;
 	CUmodule module;
 
-	CUDA(cuModuleLoadDataEx(&module, binary, 0, NULL, NULL));
+	CUDA(cuModuleLoadDataEx(&module, binary, 0, nullptr, nullptr));
 	CUDA(cuModuleGetFunction(&function, module, "saxpy"));
 	check_saxpy_function(function);
 	CUDA(cuModuleUnload(module));

@@ -4,7 +4,7 @@
 
 START_TEST(a_kernel_from_libjitd_computes_the_right_values)
 {
-	struct jitd_client *client = jitd_client_new(NULL);
+	struct jitd_client *client = jitd_client_new(nullptr);
 	struct jitd_request request = JITD_REQUEST_INIT;
 
 	request.source = read_file(data_path("saxpy.ptx")).data;
@@ -19,7 +19,7 @@ START_TEST(a_kernel_from_libjitd_computes_the_right_values)
 		struct jitd_result *result = jitd_compile(client, &request, -1);
 
 		ck_assert_int_eq(jitd_result_cache(result), i ? JITD_CACHE_HIT : JITD_CACHE_MISS);
-		check_saxpy(jitd_result_output(result, NULL));
+		check_saxpy(jitd_result_output(result, nullptr));
 		jitd_result_free(result);
 	}
 	jitd_client_free(client);

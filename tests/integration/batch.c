@@ -205,5 +205,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, a_bad_line_is_named_and_the_others_are_compiled);
 	tcase_add_test(tests, a_batch_gives_way_to_callers_and_an_interrupt_cancels_it);
 	tcase_add_test(tests, a_sweep_folds_equal_code_and_marks_the_best);
-	return NULL;
+	return nullptr;
 }

@@ -33,7 +33,7 @@ static int copy(struct jitd_claim *claim, void *context)
 
 static void expect(struct copier *copier, enum jitd_status status, const char *text, int runs)
 {
-	struct jitd_client *client = jitd_client_new(NULL);
+	struct jitd_client *client = jitd_client_new(nullptr);
 	struct jitd_job job = JITD_JOB_INIT;
 	struct bytes output;
 
@@ -47,7 +47,7 @@ static void expect(struct copier *copier, enum jitd_status status, const char *t
 	output.data = jitd_result_named_output(result, "copy", &output.size);
 	if (text)
 		assert_same_bytes(output, bytes_of(text));
-	ck_assert_ptr_null(jitd_result_named_output(result, "other", NULL));
+	ck_assert_ptr_null(jitd_result_named_output(result, "other", nullptr));
 	ck_assert_int_eq(copier->runs, runs);
 	jitd_result_free(result);
 	jitd_client_free(client);
@@ -55,7 +55,7 @@ static void expect(struct copier *copier, enum jitd_status status, const char *t
 
 START_TEST(a_job_runs_only_when_its_files_differ)
 {
-	struct copier copier = { 0 };
+	struct copier copier = {};
 
 	daemon_start("");
 	put("far.txt", "one");
@@ -77,7 +77,7 @@ START_TEST(a_job_runs_only_when_its_files_differ)
 	copier.status = 0;
 	expect(&copier, JITD_OK, "four", 2);
 	put("far.txt", padding());
-	expect(&copier, JITD_LIMIT, NULL, 3);
+	expect(&copier, JITD_LIMIT, nullptr, 3);
 }
 END_TEST
 
@@ -166,11 +166,9 @@ START_TEST(results_reach_other_users_only_from_trusted_ones)
 }
 END_TEST
 
-enum {
-	COMMON_FILES = 400,
-	CALLERS = 6,
-	ROUNDS = 40
-};
+constexpr int COMMON_FILES = 400;
+constexpr int CALLERS = 6;
+constexpr int ROUNDS = 40;
 
 static int copy_among_many(struct jitd_claim *claim, void *context)
 {
@@ -182,13 +180,13 @@ static int copy_among_many(struct jitd_claim *claim, void *context)
 /* Counts the wrong answers. Every fourth call may be given up in the middle. */
 static int call_and_edit(unsigned caller)
 {
-	struct jitd_client *client = jitd_client_new(NULL);
+	struct jitd_client *client = jitd_client_new(nullptr);
 	struct jitd_job job = JITD_JOB_INIT;
 	int wrong = chdir(format("caller%u", caller)) != 0;
 
 	job.tool = "copy";
 	job.run = copy_among_many;
-	job.context = &(struct copier){ 0 };
+	job.context = &(struct copier){};
 	random_seed(caller);
 	for (int round = 0; round < ROUNDS; round++) {
 		const char *text = format("%u", random_below(3));
@@ -238,5 +236,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, a_claim_takes_a_slot_and_ends_with_its_connection);
 	tcase_add_test(tests, after_a_failure_all_who_waited_run_at_once);
 	tcase_add_test(tests, results_reach_other_users_only_from_trusted_ones);
-	return NULL;
+	return nullptr;
 }

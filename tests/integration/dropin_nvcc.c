@@ -186,7 +186,8 @@ START_TEST(what_cannot_be_cached_is_as_with_the_real_one)
 	put("k.cu", kernel);
 	put("date.cu",
 	    "#define GLUE(a, b) a##b\n__device__ int size = sizeof(GLUE(__DA, TE__));\n");
-	put("hidden/gcc", format("#!/bin/sh\nexec env -i PATH=\"$PATH\" %s \"$@\"\n", host_compiler()));
+	put("hidden/gcc",
+	    format("#!/bin/sh\nexec env -i PATH=\"$PATH\" %s \"$@\"\n", host_compiler()));
 	assert_exit(run("chmod +x hidden/gcc"), 0);
 	for (size_t i = 0; i < COUNT(cases); i++) {
 		const long long before = daemon_stat(format("bypassed_%s", cases[i][1]));
@@ -363,7 +364,7 @@ START_TEST(the_tools_and_their_environment_are_in_the_key)
 	setenv("NOBODY_READS_THIS", "1", 1);
 	ck_assert(compare_and_hit(show));
 	for (const char *const *each = (const char *[]){ "CPATH=inc", "NVCC_APPEND_FLAGS=-DN=3",
-							 "NVCC_PREPEND_FLAGS=-DN=4", NULL };
+							 "NVCC_PREPEND_FLAGS=-DN=4", nullptr };
 	     *each; each++)
 		ck_assert_msg(!compare_and_hit(format("%s %s", *each, show)), "%s", *each);
 
@@ -504,7 +505,7 @@ START_TEST(a_hit_checks_every_file_that_the_tools_open)
 		run("sed -i 's|([0-9]*<\\([^>]*\\)>, \"\\([^/\"]\\)|(\"\\1/\\2|' trace; %s >ours",
 		    opened),
 		0);
-	ck_assert_int_gt(strtol(run("wc -l <theirs").out, NULL, 10), 200);
+	ck_assert_int_gt(strtol(run("wc -l <theirs").out, nullptr, 10), 200);
 	ck_assert_str_eq(
 		run("awk 'NR == FNR { seen[$(NF - 1)]; next } !($(NF - 1) in seen) { print $NF }' "
 		    "ours theirs | "
@@ -527,7 +528,7 @@ START_TEST(the_next_daemon_does_not_hash_the_compilers_again)
 		daemon_stop();
 		assert_exit(run("truncate -s -%d cache/digests", damaged), 0);
 		daemon_start("");
-		ck_assert_int_eq(strtol(run("%s", opens).out, NULL, 10) > 0, damaged);
+		ck_assert_int_eq(strtol(run("%s", opens).out, nullptr, 10) > 0, damaged);
 		ck_assert_int_eq(daemon_stat("hits"), 1);
 	}
 }
@@ -609,7 +610,7 @@ START_TEST(a_cmake_project_rebuilds_from_hits)
 
 	daemon_start("");
 	put("my project/CMakeLists.txt",
-	    "cmake_minimum_required(VERSION 3.18)\nproject(p CUDA)\n"
+	    "cmake_minimum_required(VERSION 4.4)\nproject(p CUDA)\n"
 	    "add_executable(p main.cu k.cu)\ntarget_include_directories(p PRIVATE inc)\n");
 	put("my project/k.cu", kernel);
 	put("my project/main.cu", "#include <n.h>\nint main() { return N; }\n");
@@ -655,5 +656,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, a_signal_ends_the_tool_and_leaves_no_files);
 	tcase_add_test(tests, each_way_to_call_it_shares_one_result);
 	tcase_add_test(tests, a_cmake_project_rebuilds_from_hits);
-	return NULL;
+	return nullptr;
 }

@@ -39,7 +39,7 @@ static void assert_same_files(const char *arguments)
 static const char *compare(const char *user, const char *source, const char *arguments, int rounds)
 {
 	const struct ran theirs = run("%s %s theirs %s", user, source, arguments);
-	struct ran ours = { 0 };
+	struct ran ours = {};
 
 	ck_assert_msg(theirs.status <= 1, "%s: %s", arguments, theirs.err);
 	for (int i = 0; i < rounds; i++) {
@@ -211,7 +211,7 @@ END_TEST
 
 START_TEST(an_obstacle_gives_one_warning_and_is_counted)
 {
-	begin(NULL);
+	begin(nullptr);
 	assert_has(compare("nvrtc-linked", "k.cu", "-arch=sm_90", 1), "no daemon answers");
 	ck_assert_str_eq(
 		run("jitctl run nvrtc-opened k.cu ours -arch=sm_90 :threads 2>&1 | wc -l").out,
@@ -235,7 +235,7 @@ END_TEST
 
 START_TEST(strict_makes_an_obstacle_an_error)
 {
-	begin(NULL);
+	begin(nullptr);
 	setenv("JITD_STRICT", "1", 1);
 	assert_has(run("jitctl run nvrtc-linked k.cu ours -arch=sm_90").out, "compiled: 11");
 	assert_has(read_file("ours.log").data, "no daemon answers");
@@ -354,5 +354,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_loop_test(tests, threads_and_forked_children_compile, 0, 2);
 	tcase_add_loop_test(tests, another_release_is_served_by_itself, 0, 3);
 	tcase_add_test(tests, run_and_env_set_up_the_same);
-	return NULL;
+	return nullptr;
 }

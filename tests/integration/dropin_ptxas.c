@@ -128,5 +128,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_loop_test(tests, compiles_hit_with_the_same_code_and_messages, 0, 2);
 	tcase_add_loop_test(tests, queries_and_failures_are_the_real_ones, 0, 2);
 	tcase_add_loop_test(tests, a_new_temporary_name_hits, 0, 2);
-	return NULL;
+	return nullptr;
 }

@@ -143,7 +143,7 @@ START_TEST(a_hundred_thousand_entries_take_bounded_memory_and_hold_up_no_hit)
 	static const char *const commands[] = { "list", "export all.jitd", "verify",
 						"gc --unused-for 1h", "gc --max-size 1M" };
 	const pid_t daemon = daemon_start("--set cache.memory=1M");
-	struct jitd_client *client = jitd_client_new(NULL);
+	struct jitd_client *client = jitd_client_new(nullptr);
 	const struct jitd_request request = { sizeof(request), numbered_ptx(1) };
 
 	/* Each job leaves its result, and the list that finds it. */
@@ -189,5 +189,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, a_bad_bundle_is_refused_at_its_place_and_nothing_is_lost);
 	tcase_add_test(tests, users_see_ship_and_remove_only_their_own);
 	tcase_add_test(tests, a_hundred_thousand_entries_take_bounded_memory_and_hold_up_no_hit);
-	return NULL;
+	return nullptr;
 }

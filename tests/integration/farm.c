@@ -14,7 +14,7 @@ static const char *ask_server(const char *words)
 
 static void await_names(const char *letter, int count)
 {
-	EVENTUALLY(strtol(ask_server(format("keys 'jitd:1:%s:*' | grep -c jitd", letter)), NULL,
+	EVENTUALLY(strtol(ask_server(format("keys 'jitd:1:%s:*' | grep -c jitd", letter)), nullptr,
 			  10) == count);
 }
 
@@ -85,7 +85,7 @@ START_TEST(headers_hit_from_another_folder_and_are_never_stale)
 {
 	server_start("");
 	start_hosts(3, "");
-	for (const char *const *tree = (const char *[]){ "a", "b", "c", NULL }; *tree; tree++) {
+	for (const char *const *tree = (const char *[]){ "a", "b", "c", nullptr }; *tree; tree++) {
 		put(format("%s/k.cu", *tree),
 		    "#include \"h.h\"\n#include <cuda_fp16.h>\n__global__ void k(int *p) { *p = N; "
 		    "}");
@@ -441,5 +441,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, idle_hosts_take_a_busy_hosts_queue);
 	tcase_add_test(tests, a_tunnel_reaches_a_server_that_has_tls);
 	tcase_add_test(tests, a_bad_setting_names_its_cause);
-	return NULL;
+	return nullptr;
 }

@@ -13,9 +13,7 @@
 #include "protocol/places.h"
 #include "tests/support/tree.h"
 
-enum {
-	KERNELS = 40
-};
+constexpr int KERNELS = 40;
 
 static struct bytes right[KERNELS];
 static const char *sources[KERNELS];
@@ -51,7 +49,7 @@ static enum jitd_status compile(struct jitd_client *client, unsigned number)
 
 static void compile_all(void)
 {
-	struct jitd_client *client = jitd_client_new(NULL);
+	struct jitd_client *client = jitd_client_new(nullptr);
 
 	for (unsigned i = 0; i < KERNELS; i++)
 		ck_assert_int_eq(compile(client, i), JITD_OK);
@@ -76,7 +74,7 @@ START_TEST(kills_at_random_moments_leave_no_wrong_byte)
 {
 	static const char settings[] = "--set cache.max_size=64K --set cache.memory=8K";
 	const long kills = environment("JITD_TEST_KILLS")
-				   ? strtol(environment("JITD_TEST_KILLS"), NULL, 10)
+				   ? strtol(environment("JITD_TEST_KILLS"), nullptr, 10)
 				   : 40;
 	long long compiles = 0;
 	pid_t loads[3];
@@ -87,7 +85,7 @@ START_TEST(kills_at_random_moments_leave_no_wrong_byte)
 		if ((loads[i] = fork()) != 0)
 			continue;
 
-		struct jitd_client *client = jitd_client_new(NULL);
+		struct jitd_client *client = jitd_client_new(nullptr);
 
 		random_seed(i);
 		while (access("enough", F_OK) != 0 && getppid() != 1)
@@ -183,7 +181,7 @@ static struct faults *share_faults(void)
 	REQUIRE(ftruncate(fd, sizeof(struct faults)) == 0);
 	setenv("FAULTS", format("%s/faults", getenv("HOME")), 1);
 	setenv("LD_PRELOAD", format("%s/tests/libfaults.so", build_folder()), 1);
-	return mmap(NULL, sizeof(struct faults), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	return mmap(nullptr, sizeof(struct faults), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 }
 
 START_TEST(a_full_disk_stops_storing_and_nothing_else)
@@ -211,13 +209,13 @@ START_TEST(each_failing_operation_gives_the_right_answer_or_an_error)
 	learn_the_right_answers();
 
 	struct faults *faults = share_faults();
-	struct jitd_client *client = jitd_client_new(NULL);
+	struct jitd_client *client = jitd_client_new(nullptr);
 	pid_t daemon = daemon_start(settings);
 	long count = 0;
 
 	for (bool met = true; met; count += _i == 2 && !environment("JITD_TEST_KILLS") ? 5 : 1) {
 		const unsigned number = _i == 2 ? 0 : 1;
-		siginfo_t end = { 0 };
+		siginfo_t end = {};
 
 		/* A comment makes it a miss, with the same code. */
 		sources[number] = format("%s\n//", sources[number]);
@@ -292,5 +290,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_loop_test(tests, a_full_disk_stops_storing_and_nothing_else, 0, 2);
 	tcase_add_loop_test(tests, each_failing_operation_gives_the_right_answer_or_an_error, 0, 3);
 #endif
-	return NULL;
+	return nullptr;
 }

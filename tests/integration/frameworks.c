@@ -39,5 +39,5 @@ const char *add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, the_code_is_the_same_on_a_miss_a_hit_and_with_no_daemon, 0,
 			    COUNT(scripts));
-	return NULL;
+	return nullptr;
 }

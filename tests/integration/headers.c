@@ -16,7 +16,7 @@ static const char *cache_of(const struct caller *caller)
 /* Changes the file as soon as its bytes have gone to the compiler, or just before. */
 static void edit_during_a_compile(void)
 {
-	struct jitd_client *client = jitd_client_new(NULL);
+	struct jitd_client *client = jitd_client_new(nullptr);
 	struct jitd_queue *queue = jitd_queue_new(client);
 	struct jitd_request request = JITD_REQUEST_INIT;
 
@@ -25,7 +25,7 @@ static void edit_during_a_compile(void)
 	request.name = "src/k.cu";
 	request.language = JITD_CUDA;
 	request.options = "-arch=sm_90 -Inear -Ifar";
-	jitd_queue_submit(queue, &request, NULL, NULL);
+	jitd_queue_submit(queue, &request, nullptr, nullptr);
 	do {
 		poll(&(struct pollfd){ .fd = jitd_queue_fd(queue), .events = POLLIN }, 1, -1);
 		put("src/late.h", format("%u", 10 + random_below(3)));
@@ -417,9 +417,9 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, a_change_of_the_toolkit_is_seen);
 	tcase_add_test(tests, a_depfile_makes_make_rebuild_just_when_it_should);
 	if (access("/dev/fuse", R_OK | W_OK) == 0 &&
-	    run_directly((const char *[]){ "/usr/bin/unshare", "-m", "true", NULL }) == 0)
+	    run_directly((const char *[]){ "/usr/bin/unshare", "-m", "true", nullptr }) == 0)
 		tcase_add_loop_test(tests, an_edit_that_stat_does_not_show_is_seen, 0, 2);
 	if (geteuid() == 0)
 		tcase_add_test(tests, another_users_manifest_is_asked_in_order);
-	return NULL;
+	return nullptr;
 }

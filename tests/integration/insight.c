@@ -163,5 +163,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, top_progress_and_colour_need_a_terminal);
 	tcase_add_test(tests, doctor_says_what_is_wrong_and_how_to_fix_it);
 	tcase_add_test(tests, three_shells_complete_commands_and_option_names);
-	return NULL;
+	return nullptr;
 }

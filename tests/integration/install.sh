@@ -37,10 +37,13 @@ diff <(objdump -p "$library/libjitd.so" | awk '$1 == "NEEDED" { sub(/\.so.*/, ""
 	<(printf '%s\n' libc libjansson libnettle)
 echo 'jitd_request request = JITD_REQUEST_INIT;' |
 	c++ -fsyntax-only -Wall -Wextra -Werror -include "$prefix/include/jitd.h" -x c++ -
+# A caller's own code may be older C.
+echo 'struct jitd_request request = JITD_REQUEST_INIT;' |
+	cc -std=c99 -pedantic -fsyntax-only -Wall -Wextra -Werror -include "$prefix/include/jitd.h" -x c -
 
 read -ra flags < <(PKG_CONFIG_PATH=$library/pkgconfig PKG_CONFIG_SYSROOT_DIR=$work/root \
 	PKG_CONFIG_ALLOW_SYSTEM_CFLAGS=1 PKG_CONFIG_ALLOW_SYSTEM_LIBS=1 pkg-config --cflags --libs jitd)
-cc -std=c99 -Wall -Wextra -Werror "$source/docs/examples/compile.c" "${flags[@]}" -o example
+cc -Wall -Wextra -Werror "$source/docs/examples/compile.c" "${flags[@]}" -o example
 LD_LIBRARY_PATH=$library ./example | grep 'answer: .* registers'
 
 # Each build system puts a fatbin into a program, and builds it again when a header changes.

@@ -35,7 +35,7 @@ static int try_everything(bool has_landlock)
 		opens("toolkit/h.h", O_RDONLY),
 		opens("toolkit/link.h", O_RDONLY),
 		opens("scratch/new", O_RDWR | O_CREAT | O_TRUNC),
-		pthread_create(&thread, NULL, do_nothing, NULL) == 0,
+		pthread_create(&thread, nullptr, do_nothing, nullptr) == 0,
 		!has_landlock || !opens("secret", O_RDONLY),
 		!has_landlock || !opens("toolkit/../secret", O_RDONLY),
 		!has_landlock || !opens("toolkit/h.h", O_WRONLY),
@@ -47,7 +47,7 @@ static int try_everything(bool has_landlock)
 		socket(AF_UNIX, SOCK_STREAM, 0) < 0,
 		kill(getppid(), 0) < 0,
 		fork() < 0,
-		execl("/bin/false", "false", NULL) < 0 && errno == ENOSYS,
+		execl("/bin/false", "false", nullptr) < 0 && errno == ENOSYS,
 	};
 
 	for (size_t i = 0; i < COUNT(results); i++)
@@ -128,10 +128,12 @@ START_TEST(no_request_reads_the_files_of_another_or_of_the_daemon)
 			       ".visible .entry k() {\n.loc 1 1 1\nret;\n}\n",
 			       getenv("HOME")));
 	/* The owner's own results are in the cache, for the other to hit if it could. */
-	for (const char *const *owner = (const char *[]){ "61001", "0", NULL }; *owner; owner++) {
+	for (const char *const *owner = (const char *[]){ "61001", "0", nullptr }; *owner;
+	     owner++) {
 		assert_exit(run("chown -R %s private; chmod 700 private", *owner), 0);
 		for (size_t i = 0; i < COUNT(tries); i++) {
-			const char *own = output_of((unsigned)strtol(*owner, NULL, 10), tries[i]);
+			const char *own =
+				output_of((unsigned)strtol(*owner, nullptr, 10), tries[i]);
 
 			if (i < 3)
 				assert_has(own, "424242");
@@ -247,5 +249,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, nobody_plants_an_entry_or_uses_the_owners_methods);
 	tcase_add_test(tests, another_nvrtc_is_served_only_once_the_owner_adds_it);
 	tcase_add_test(tests, a_client_in_a_container_compiles_its_own_files);
-	return NULL;
+	return nullptr;
 }

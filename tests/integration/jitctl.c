@@ -234,5 +234,5 @@ const char *add_tests(TCase *tests)
 	/* A system daemon would answer first, and must not be stopped. */
 	if (access(SYSTEM_SOCKET, F_OK) != 0)
 		tcase_add_loop_test(tests, many_callers_start_one_daemon, 0, 2);
-	return NULL;
+	return nullptr;
 }

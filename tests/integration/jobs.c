@@ -88,7 +88,7 @@ END_TEST
 static pid_t parent_of(pid_t pid)
 {
 	return (pid_t)strtol(strstr(read_file(format("/proc/%d/status", pid)).data, "PPid:") + 5,
-			     NULL, 10);
+			     nullptr, 10);
 }
 
 START_TEST(a_killed_worker_or_parent_fails_no_request)
@@ -256,5 +256,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, entries_outlive_the_daemon_and_errors_do_not);
 	tcase_add_loop_test(tests, hits_in_either_tier_keep_an_entry_on_disk, 0, 2);
 	tcase_add_test(tests, a_ruined_cache_costs_a_recompile);
-	return NULL;
+	return nullptr;
 }

@@ -10,9 +10,7 @@
 #include "jitd.h"
 #include "tests/support/test.h"
 
-enum {
-	KERNELS = 24
-};
+constexpr int KERNELS = 24;
 
 static struct jitd_request request_for(unsigned number)
 {
@@ -45,14 +43,14 @@ static void assert_fails(struct jitd_result *result, enum jitd_status status, co
 {
 	ck_assert_int_eq(jitd_result_status(result), status);
 	assert_has(jitd_result_message(result), cause);
-	ck_assert_ptr_null(jitd_result_output(result, NULL));
+	ck_assert_ptr_null(jitd_result_output(result, nullptr));
 	ck_assert(json_denies(parse(jitd_result_json(result)), "ok"));
 	jitd_result_free(result);
 }
 
 START_TEST(a_call_misses_then_hits_and_failures_are_named)
 {
-	struct jitd_client *client = jitd_client_new(NULL);
+	struct jitd_client *client = jitd_client_new(nullptr);
 	struct jitd_request request = request_for(1);
 
 	assert_fails(jitd_compile(client, &request, -1), JITD_UNAVAILABLE, "jitd.sock");
@@ -64,7 +62,7 @@ START_TEST(a_call_misses_then_hits_and_failures_are_named)
 		ck_assert_str_eq(jitd_result_message(result), "");
 		ck_assert(is_kernel(result, 1));
 	}
-	request.flags = (const char *[]){ "--fmadd", NULL };
+	request.flags = (const char *[]){ "--fmadd", nullptr };
 	assert_fails(jitd_compile(client, &request, -1), JITD_INVALID, "--fmad'");
 	request = (struct jitd_request){ .size = sizeof(request),
 					 .source = ".version 8.0 oops",
@@ -72,7 +70,7 @@ START_TEST(a_call_misses_then_hits_and_failures_are_named)
 	assert_fails(jitd_compile(client, &request, -1), JITD_FAILED, "my.ptx, line 1");
 	request.size = 0;
 	assert_fails(jitd_compile(client, &request, -1), JITD_INVALID, "JITD_REQUEST_INIT");
-	assert_fails(NULL, JITD_NO_MEMORY, "out of memory");
+	assert_fails(nullptr, JITD_NO_MEMORY, "out of memory");
 	jitd_client_free(client);
 }
 END_TEST
@@ -83,7 +81,7 @@ START_TEST(a_closed_standard_stream_does_not_become_the_socket)
 
 	daemon_start("");
 
-	struct jitd_client *client = jitd_client_new(NULL);
+	struct jitd_client *client = jitd_client_new(nullptr);
 	const int saved = fcntl(_i, F_DUPFD_CLOEXEC, 10);
 
 	close(_i);
@@ -101,7 +99,7 @@ START_TEST(a_call_times_out_and_its_job_is_stopped)
 {
 	const pid_t daemon = daemon_start("");
 	const pid_t worker = freeze_worker();
-	struct jitd_client *client = jitd_client_new(NULL);
+	struct jitd_client *client = jitd_client_new(nullptr);
 	const struct jitd_request request = request_for(1);
 
 	assert_fails(jitd_compile(client, &request, 500), JITD_TIMEOUT, "time-out");
@@ -116,13 +114,11 @@ END_TEST
 
 START_TEST(a_batch_keeps_its_order_and_isolates_failures)
 {
-	enum {
-		SIZE = 5000,
-		BAD = 77
-	};
+	constexpr int SIZE = 5000;
+	constexpr int BAD = 77;
 	static struct jitd_request requests[SIZE];
 	static struct jitd_result *results[SIZE];
-	struct jitd_client *client = jitd_client_new(NULL);
+	struct jitd_client *client = jitd_client_new(nullptr);
 
 	daemon_start("");
 	for (unsigned i = 0; i < SIZE; i++)
@@ -133,7 +129,7 @@ START_TEST(a_batch_keeps_its_order_and_isolates_failures)
 	for (unsigned i = 0; i < SIZE; i++)
 		ck_assert(i == BAD || is_kernel(results[i], i % KERNELS));
 	ck_assert_int_eq(daemon_stat("compiles"), KERNELS);
-	ck_assert_int_eq(jitd_compile_batch(client, NULL, 0, -1, NULL), JITD_OK);
+	ck_assert_int_eq(jitd_compile_batch(client, nullptr, 0, -1, nullptr), JITD_OK);
 	jitd_client_free(client);
 }
 END_TEST
@@ -141,7 +137,7 @@ END_TEST
 /* From its second request on, a connection names large sources by their fingerprints. */
 START_TEST(a_change_of_one_byte_in_a_large_source_is_seen)
 {
-	struct jitd_client *client = jitd_client_new(NULL);
+	struct jitd_client *client = jitd_client_new(nullptr);
 	struct jitd_request request = request_for(0);
 	char *source = (char *)format("//%50000s\n%s", "", numbered_ptx(0));
 	char *digit = strstr(source, ".entry k") + 8;
@@ -198,19 +194,19 @@ END_TEST
 static struct jitd_client *shared_client;
 static struct jitd_request shared_requests[KERNELS];
 
-/* Returns NULL if all results were right. */
+/* Returns null if all results were right. */
 static void *compile_all(void *failure)
 {
 	for (unsigned i = 0; i < 10 * KERNELS; i++)
 		if (!is_kernel(jitd_compile(shared_client, &shared_requests[i % KERNELS], -1),
 			       i % KERNELS))
 			return failure;
-	return NULL;
+	return nullptr;
 }
 
 static void share_a_client(void)
 {
-	shared_client = jitd_client_new(NULL);
+	shared_client = jitd_client_new(nullptr);
 	for (unsigned i = 0; i < KERNELS; i++)
 		shared_requests[i] = request_for(i);
 }
@@ -230,7 +226,7 @@ START_TEST(threads_share_a_client)
 	daemon_start("");
 	share_a_client();
 	for (size_t i = 0; i < COUNT(threads); i++)
-		ck_assert_int_eq(pthread_create(&threads[i], NULL, compile_all, shared_requests),
+		ck_assert_int_eq(pthread_create(&threads[i], nullptr, compile_all, shared_requests),
 				 0);
 	for (size_t i = 0; i < COUNT(threads); i++)
 		assert_thread_succeeds(threads[i]);
@@ -274,7 +270,7 @@ START_TEST(calls_survive_a_restart_of_the_daemon)
 	daemon_start("");
 	share_a_client();
 	freeze_worker();
-	ck_assert_int_eq(pthread_create(&thread, NULL, compile_all, shared_requests), 0);
+	ck_assert_int_eq(pthread_create(&thread, nullptr, compile_all, shared_requests), 0);
 	EVENTUALLY(json_int(daemon_status(), "running") == 1);
 	for (int in_flight = 1; in_flight >= 0; in_flight--) {
 		if (_i)
@@ -313,14 +309,14 @@ static void drain(struct jitd_queue *queue, int fd)
 
 START_TEST(a_queue_is_polled_cancelled_and_survives_a_restart)
 {
-	struct jitd_result *results[5] = { 0 };
+	struct jitd_result *results[5] = {};
 	struct jitd_request requests[5];
 	uint64_t tickets[5];
 
 	daemon_start("--set jobs.workers=1");
 	freeze_worker();
 
-	struct jitd_client *client = jitd_client_new(NULL);
+	struct jitd_client *client = jitd_client_new(nullptr);
 	struct jitd_queue *queue = jitd_queue_new(client);
 	const int fd = jitd_queue_fd(queue);
 
@@ -344,7 +340,7 @@ START_TEST(a_queue_is_polled_cancelled_and_survives_a_restart)
 
 	if (child == 0) {
 		jitd_queue_free(queue);
-		_exit(results[0] != NULL);
+		_exit(results[0] != nullptr);
 	}
 	ck_assert(waitpid(child, &status, 0) == child && status == 0);
 	daemon_kill();
@@ -371,5 +367,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, a_client_works_on_both_sides_of_a_fork);
 	tcase_add_loop_test(tests, calls_survive_a_restart_of_the_daemon, 0, 2);
 	tcase_add_test(tests, a_queue_is_polled_cancelled_and_survives_a_restart);
-	return NULL;
+	return nullptr;
 }

@@ -145,7 +145,7 @@ START_TEST(input_past_a_limit_is_refused_under_a_memory_cap)
 #ifndef __SANITIZE_ADDRESS__
 	const rlim_t cap = (rlim_t)(daemon_figure(daemon, "VmSize") + 300000) * 1024;
 
-	REQUIRE(prlimit(daemon, RLIMIT_AS, &(struct rlimit){ cap, cap }, NULL) == 0);
+	REQUIRE(prlimit(daemon, RLIMIT_AS, &(struct rlimit){ cap, cap }, nullptr) == 0);
 #endif
 	raw_open(&raw);
 	ck_assert_uint_lt(push(&raw, bytes_of(format("%1000000s", "x")), 2000), 40000000);
@@ -168,7 +168,7 @@ END_TEST
 
 static long count_descriptors(pid_t pid)
 {
-	return strtol(run("ls /proc/%d/fd | wc -l", pid).out, NULL, 10);
+	return strtol(run("ls /proc/%d/fd | wc -l", pid).out, nullptr, 10);
 }
 
 START_TEST(memory_and_descriptors_are_flat_over_a_million_requests)
@@ -191,7 +191,7 @@ START_TEST(memory_and_descriptors_are_flat_over_a_million_requests)
 						     .language = i % 50 ? JITD_PTX : JITD_CUDA,
 						     .options = i % 99 ? "arch=80" : "wrong" };
 	for (int round = 0; round <= rounds; round++) {
-		struct jitd_client *client = jitd_client_new(NULL);
+		struct jitd_client *client = jitd_client_new(nullptr);
 
 		jitd_compile_batch(client, requests, COUNT(requests), -1, results);
 		ck_assert_int_eq(jitd_result_status(results[1]), JITD_OK);
@@ -276,5 +276,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, memory_and_descriptors_are_flat_over_a_million_requests);
 	tcase_add_test(tests, ten_thousand_queued_jobs_starve_nobody);
 	tcase_add_loop_test(tests, each_runaway_input_ends_while_another_user_compiles, 0, 7);
-	return NULL;
+	return nullptr;
 }

@@ -132,14 +132,14 @@ START_TEST(the_library_links_inputs_with_their_own_headers)
 	const struct jitd_header header = { "value.h", "#define VALUE (BASE + 1)" };
 	struct jitd_request inputs[2] = { JITD_REQUEST_INIT, JITD_REQUEST_INIT };
 	struct jitd_request request = JITD_REQUEST_INIT;
-	struct jitd_client *client = jitd_client_new(NULL);
+	struct jitd_client *client = jitd_client_new(nullptr);
 
 	daemon_start("");
 	inputs[0].language = inputs[1].language = JITD_CUDA;
 	inputs[0].source = format("//%20000s\nextern __device__ int value(); template <class T> "
 				  "__global__ void k(T *p) { *p = value(); }",
 				  "");
-	inputs[0].name_expressions = (const char *[]){ "k<int>", NULL };
+	inputs[0].name_expressions = (const char *[]){ "k<int>", nullptr };
 	inputs[1].source = "#include <value.h>\n__device__ int value() { return VALUE; }";
 	inputs[1].options = "-DBASE=76";
 	inputs[1].headers = &header;
@@ -154,9 +154,9 @@ START_TEST(the_library_links_inputs_with_their_own_headers)
 		ck_assert_msg(jitd_result_status(result) == JITD_OK, "%s",
 			      jitd_result_message(result));
 		ck_assert_int_eq(jitd_result_cache(result), i ? JITD_CACHE_HIT : JITD_CACHE_MISS);
-		assert_has(jitd_result_output(result, NULL),
+		assert_has(jitd_result_output(result, nullptr),
 			   jitd_result_lowered_name(result, "k<int>"));
-		assert_has(jitd_result_output(result, NULL), ", 77;");
+		assert_has(jitd_result_output(result, nullptr), ", 77;");
 		jitd_result_free(result);
 	}
 	jitd_client_free(client);
@@ -386,5 +386,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_loop_test(tests, the_fallback_strategy_chooses_within_a_fatbin, 0, 3);
 	tcase_add_test(tests, the_tables_follow_the_headers);
 	tcase_add_test(tests, the_drivers_names_share_entries_with_the_assemblers);
-	return NULL;
+	return nullptr;
 }

@@ -250,7 +250,7 @@ START_TEST(inline_headers_and_name_expressions_work_through_the_library)
 		{ "factor.h", "\xEF\xBB\xBF#include <dir/base.h>\n#define FACTOR BASE\n" },
 		{ "dir/base.h", "#define BASE 11" }
 	};
-	struct jitd_client *client = jitd_client_new(NULL);
+	struct jitd_client *client = jitd_client_new(nullptr);
 	struct jitd_request request = JITD_REQUEST_INIT;
 
 	request.language = JITD_CUDA;
@@ -261,7 +261,7 @@ START_TEST(inline_headers_and_name_expressions_work_through_the_library)
 	request.options = "arch=sm_90";
 	request.headers = headers;
 	request.header_count = COUNT(headers);
-	request.name_expressions = (const char *[]){ "scale<int>", "scale<char>", NULL };
+	request.name_expressions = (const char *[]){ "scale<int>", "scale<char>", nullptr };
 	request.no_files = 1;
 	daemon_start("");
 	write_file("factor.h", bytes_of("#error inline headers come first\n"));
@@ -275,8 +275,8 @@ START_TEST(inline_headers_and_name_expressions_work_through_the_library)
 			      jitd_result_message(result));
 		ck_assert_int_eq(jitd_result_cache(result),
 				 i == 1 ? JITD_CACHE_HIT : JITD_CACHE_MISS);
-		assert_has(jitd_result_output(result, NULL), i < 2 ? ", 11;" : ", 22;");
-		assert_has(jitd_result_output(result, NULL),
+		assert_has(jitd_result_output(result, nullptr), i < 2 ? ", 11;" : ", 22;");
+		assert_has(jitd_result_output(result, nullptr),
 			   format(".entry %s(", jitd_result_lowered_name(result, "scale<char>")));
 		ck_assert_ptr_null(jitd_result_lowered_name(result, "scale<long>"));
 		jitd_result_free(result);
@@ -482,5 +482,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, the_requests_own_options_work);
 	tcase_add_test(tests, cudarcs_fields_and_nvrtcs_flags_share_a_hash);
 	tcase_add_test(tests, awkward_sources_get_the_right_result);
-	return NULL;
+	return nullptr;
 }

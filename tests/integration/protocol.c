@@ -287,5 +287,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, input_past_a_limit_is_refused_before_it_is_read);
 	if (geteuid() == 0)
 		tcase_add_test(tests, only_the_owner_may_stop_the_daemon);
-	return NULL;
+	return nullptr;
 }

@@ -33,7 +33,7 @@ static const char *recorded_flags(const char *path)
 	const struct bytes file = read_file(path);
 	const char *at = bytes_find(file, "-arch sm_");
 
-	REQUIRE(at != NULL);
+	REQUIRE(at != nullptr);
 	while (at[-1])
 		at--;
 	/* With debug information the program also records its files, before the last flags. */
@@ -47,7 +47,7 @@ static const char *without_times(const char *log)
 	return run("grep -v 'Compile time' log").out;
 }
 
-/* Returns the machine code, or NULL if both refuse the input. */
+/* Returns the machine code, or null if both refuse the input. */
 static const char *compare(const char *input, const char *flags)
 {
 	const struct ran theirs = run("ptxas %s %s -o theirs.cubin", input, flags);
@@ -56,7 +56,7 @@ static const char *compare(const char *input, const char *flags)
 
 	if (theirs.status) {
 		ck_assert_str_ne(json_text(ours, "log"), "");
-		return NULL;
+		return nullptr;
 	}
 	ck_assert_msg(strcmp(machine_code("ours.cubin"), machine_code("theirs.cubin")) == 0,
 		      "other code than ptxas with %s", flags);
@@ -116,7 +116,7 @@ START_TEST(every_option_reaches_the_compiler_and_gives_the_code_of_ptxas)
 									 : features;
 			const char *code = compare(input, flags);
 
-			ck_assert_msg(code != NULL, "%s did not compile", flags);
+			ck_assert_msg(code != nullptr, "%s did not compile", flags);
 			changed += strcmp(code, plain) != 0;
 			assert_exit(run("ptxas %s -v %s -o theirs.cubin", input,
 					strstr(flags, "split") ? "-arch sm_90 -split-compile 0"
@@ -284,5 +284,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, warnings_and_figures_are_the_same_on_a_miss_and_on_a_hit);
 	tcase_add_test(tests, ptx_as_people_save_it_gives_the_same_code);
 	tcase_add_test(tests, files_that_ptx_names_do_not_reach_the_cubin);
-	return NULL;
+	return nullptr;
 }

@@ -29,7 +29,7 @@ static pid_t activate(int listener)
 		       "exec 2>>journal; JOURNAL_STREAM=$(stat -c %d:%i journal) LISTEN_PID=$$ "
 		       "LISTEN_FDS=1 "
 		       "NOTIFY_SOCKET=$PWD/notify WATCHDOG_USEC=90000 exec jitd --cache-dir cache",
-		       NULL);
+		       nullptr);
 		_exit(127);
 	}
 	return pid;
@@ -213,5 +213,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, a_reload_takes_good_settings_and_config_shows_their_origin);
 	tcase_add_test(tests, metrics_have_each_figure_of_the_stats);
 	tcase_add_test(tests, the_defaults_follow_the_tightest_cgroup);
-	return NULL;
+	return nullptr;
 }

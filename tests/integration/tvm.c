@@ -6,7 +6,7 @@
 #include "tests/support/test.h"
 
 static const char project[] =
-	"cmake_minimum_required(VERSION 3.18)\nproject(small C)\n"
+	"cmake_minimum_required(VERSION 4.4)\nproject(small C)\n"
 	"option(USE_RPC \"\" OFF)\n"
 	"file(GLOB sources *.c)\nadd_executable(tell ${sources})\n"
 	"target_include_directories(tell PRIVATE $ENV{OUTSIDE}/first $ENV{OUTSIDE}/second)\n"
@@ -235,7 +235,7 @@ START_TEST(a_failed_or_interrupted_build_changes_nothing)
 	run("setsid env --default-signal=INT jitctl build-tvm my* -o out >/dev/null 2>&1 & echo $! "
 	    ">pid");
 	EVENTUALLY(run("test -e outside/started").status == 0);
-	kill(-(pid_t)strtol(read_file("pid").data, NULL, 10), SIGINT);
+	kill(-(pid_t)strtol(read_file("pid").data, nullptr, 10), SIGINT);
 	EVENTUALLY(daemon_stat("running") == 0 && !*run("ls tmp").out);
 	put("my tree/more.cmake", "");
 	put("my tree/main.c", "oops");
@@ -289,5 +289,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, the_tree_comes_back_whole_and_replaces_only_the_last);
 	tcase_add_test(tests, a_failed_or_interrupted_build_changes_nothing);
 	tcase_add_loop_test(tests, a_part_of_a_path_in_the_output_ties_a_build_to_that_path, 0, 7);
-	return NULL;
+	return nullptr;
 }

@@ -55,7 +55,7 @@ START_TEST(warm_headers_stay_bounded_and_survive_damage)
 		await_warm_headers();
 		/* Each set is used by a worker that did not make it. */
 		EVENTUALLY(json_array_size(json_object_get(daemon_status(), "workers")) == 0);
-		ck_assert_int_le(strtol(run("du -sb cache/warm").out, NULL, 10), 20 << 20);
+		ck_assert_int_le(strtol(run("du -sb cache/warm").out, nullptr, 10), 20 << 20);
 	}
 	ck_assert_int_eq(daemon_stat("warm_uses"), 6);
 	assert_exit(run("set -e; for f in cache/warm/*/*.pch; do head -c 3000000 /dev/urandom 1<> "
@@ -300,5 +300,5 @@ const char *add_tests(TCase *tests)
 			    0, 3);
 	tcase_add_loop_test(tests, a_set_goes_with_a_caller_that_leaves, 0, 2);
 	tcase_add_loop_test(tests, a_compile_waits_for_a_set_but_not_for_ever, 0, 2);
-	return NULL;
+	return nullptr;
 }

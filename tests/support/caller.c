@@ -19,7 +19,7 @@ void caller_begin(struct caller *caller, const char *folder, const char *source)
 bool caller_hears_question(struct caller *caller)
 {
 	caller->message = raw_receive(&caller->raw);
-	return json_object_get(caller->message, "method") != NULL;
+	return json_object_get(caller->message, "method") != nullptr;
 }
 
 void caller_answer(struct caller *caller)
@@ -28,7 +28,8 @@ void caller_answer(struct caller *caller)
 
 	wire_init(&wire);
 	answer_question(&wire, caller->raw.last,
-			&(struct jitd_request){ .source = "", .language = JITD_CUDA }, NULL, NULL);
+			&(struct jitd_request){ .source = "", .language = JITD_CUDA }, nullptr,
+			nullptr);
 	raw_send_bytes(&caller->raw, text_bytes(&wire.unsent));
 	wire_close(&wire, false);
 }

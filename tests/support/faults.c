@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -12,13 +11,13 @@
 
 static struct faults *faults;
 
-__attribute__((constructor)) static void share(void)
+[[gnu::constructor]] static void share(void)
 {
 	const char *path = getenv("FAULTS");
 	const int fd = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
 
 	if (fd >= 0)
-		faults = mmap(NULL, sizeof(*faults), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+		faults = mmap(nullptr, sizeof(*faults), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 }
 
 static bool fails(enum fault_kind kind, int cause)
@@ -38,23 +37,23 @@ void *__libc_realloc(void *old, size_t size);
 
 void *malloc(size_t size)
 {
-	return fails(FAULT_ALLOCATION, ENOMEM) ? NULL : __libc_malloc(size);
+	return fails(FAULT_ALLOCATION, ENOMEM) ? nullptr : __libc_malloc(size);
 }
 
 void *calloc(size_t count, size_t size)
 {
-	return fails(FAULT_ALLOCATION, ENOMEM) ? NULL : __libc_calloc(count, size);
+	return fails(FAULT_ALLOCATION, ENOMEM) ? nullptr : __libc_calloc(count, size);
 }
 
 void *realloc(void *old, size_t size)
 {
-	return fails(FAULT_ALLOCATION, ENOMEM) ? NULL : __libc_realloc(old, size);
+	return fails(FAULT_ALLOCATION, ENOMEM) ? nullptr : __libc_realloc(old, size);
 }
 
 /* All of SQLite's writes. */
 ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
 {
-	__typeof__(pwrite) *real = dlsym(RTLD_NEXT, "pwrite64");
+	typeof(pwrite) *real = dlsym(RTLD_NEXT, "pwrite64");
 
 	return fails(FAULT_WRITE, faults && faults->lasts ? ENOSPC : EIO)
 		       ? -1

@@ -53,7 +53,7 @@ const char *format(const char *pattern, ...)
 
 json_t *parse(const char *text)
 {
-	json_t *json = span_parse(bytes_of(text), NULL);
+	json_t *json = span_parse(bytes_of(text), nullptr);
 
 	if (!json)
 		harness_fail(__FILE__, __LINE__, format("not JSON: %.1000s", text));
@@ -131,7 +131,7 @@ static pid_t spawn(const char *const *argv, const char *out, const char *err)
 	posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 	posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, out, flags, 0644);
 	posix_spawn_file_actions_addopen(&files, STDERR_FILENO, err, flags, 0644);
-	REQUIRE(posix_spawnp(&pid, argv[0], &files, NULL, (char *const *)argv, environ) == 0);
+	REQUIRE(posix_spawnp(&pid, argv[0], &files, nullptr, (char *const *)argv, environ) == 0);
 	posix_spawn_file_actions_destroy(&files);
 	return pid;
 }
@@ -161,7 +161,7 @@ struct ran run(const char *pattern, ...)
 	unlink(out);
 	unlink(err);
 
-	int status = await_exit(spawn((const char *[]){ "sh", "-c", line, NULL }, out, err));
+	int status = await_exit(spawn((const char *[]){ "sh", "-c", line, nullptr }, out, err));
 
 	return (struct ran){ status, read_file(out).data, read_file(err).data };
 }
@@ -169,7 +169,7 @@ struct ran run(const char *pattern, ...)
 void harness_begin(void)
 {
 	kept = json_array();
-	REQUIRE(realpath("/proc/self/exe", built.text) != NULL);
+	REQUIRE(realpath("/proc/self/exe", built.text) != nullptr);
 	for (int i = 0; i < 2; i++)
 		built.text[path_folder(built.text).size - 1] = '\0';
 	REQUIRE(io_make_scratch(folder.text) && chdir(folder.text) == 0);
@@ -186,7 +186,7 @@ void harness_end(void)
 	if (daemon_pid)
 		daemon_stop();
 	REQUIRE(chdir("/") == 0 &&
-		run_directly((const char *[]){ "rm", "-rf", folder.text, NULL }) == 0);
+		run_directly((const char *[]){ "rm", "-rf", folder.text, nullptr }) == 0);
 	json_decref(kept);
 }
 
@@ -194,7 +194,7 @@ static json_t *call_daemon(const char *method)
 {
 	struct session *session = session_new(getenv("JITD_SOCKET"));
 
-	REQUIRE(session != NULL);
+	REQUIRE(session != nullptr);
 
 	struct jitd_result *result =
 		session_call(session, &(struct call_spec){ .method = method }, 0);
@@ -202,7 +202,7 @@ static json_t *call_daemon(const char *method)
 
 	jitd_result_free(result);
 	session_free(session);
-	return tree ? keep_json(tree) : NULL;
+	return tree ? keep_json(tree) : nullptr;
 }
 
 static void fail_with_log(const char *what)
@@ -217,10 +217,10 @@ pid_t daemon_start(const char *arguments)
 	const char *line = format("exec jitd --cache-dir '%s/cache' %s", folder.text, arguments);
 
 	REQUIRE(!daemon_pid);
-	daemon_pid = spawn((const char *[]){ "sh", "-c", line, NULL }, "/dev/null",
+	daemon_pid = spawn((const char *[]){ "sh", "-c", line, nullptr }, "/dev/null",
 			   format("%s/daemon.log", folder.text));
 	while (!call_daemon("hello")) {
-		if (waitpid(daemon_pid, NULL, WNOHANG) != 0)
+		if (waitpid(daemon_pid, nullptr, WNOHANG) != 0)
 			fail_with_log("the daemon did not start");
 		sleep_ms(2);
 	}
@@ -262,7 +262,7 @@ json_t *daemon_status(void)
 {
 	json_t *status = call_daemon("status");
 
-	REQUIRE(status != NULL);
+	REQUIRE(status != nullptr);
 	return status;
 }
 
@@ -282,5 +282,5 @@ void await_warm_headers(void)
 long long daemon_figure(pid_t daemon, const char *name)
 {
 	return strtoll(run("awk '$1 == \"%s:\" { print $2 }' /proc/%d/status", name, daemon).out,
-		       NULL, 10);
+		       nullptr, 10);
 }

@@ -7,10 +7,10 @@
 #include "protocol/span.h"
 #include "protocol/text.h"
 
-#define PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define PRINTF(format_at) [[gnu::format(printf, format_at, (format_at) + 1)]]
 
 /* Each program defines how it gives up. */
-void harness_fail(const char *file, int line, const char *what) __attribute__((noreturn));
+[[noreturn]] void harness_fail(const char *file, int line, const char *what);
 
 #define REQUIRE(condition) ((condition) ? (void)0 : harness_fail(__FILE__, __LINE__, #condition))
 
@@ -28,7 +28,7 @@ void harness_begin(void);
 void harness_end(void);
 
 /* Strings and JSON from these functions live until harness_end(). */
-const char *format(const char *pattern, ...) PRINTF(1);
+PRINTF(1) const char *format(const char *pattern, ...);
 json_t *keep_json(json_t *json);
 json_t *parse(const char *text);
 const char *build_folder(void);
@@ -50,7 +50,7 @@ struct ran {
 };
 
 /* Runs a line of shell. */
-struct ran run(const char *pattern, ...) PRINTF(1);
+PRINTF(1) struct ran run(const char *pattern, ...);
 
 /* Runs a program with nothing in between, and its output discarded. Returns its exit status. */
 int run_directly(const char *const *argv);

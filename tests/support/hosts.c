@@ -16,7 +16,7 @@ static pid_t start(const char *line)
 
 	if (pid == 0) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		execlp("sh", "sh", "-c", line, NULL);
+		execlp("sh", "sh", "-c", line, nullptr);
 		_exit(127);
 	}
 	return pid;
@@ -108,5 +108,5 @@ void hosts_end(void)
 	server_kill();
 	if (first_socket)
 		setenv("JITD_SOCKET", first_socket, 1);
-	first_socket = NULL;
+	first_socket = nullptr;
 }

@@ -7,7 +7,6 @@
 #include <dlfcn.h>
 #include <nvrtc.h>
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -18,24 +17,22 @@ static void *library;
 #ifdef LINKED
 #define FUNCTION(name) (name)
 #else
-#define FUNCTION(name) ((__typeof__(name) *)dlsym(library, #name))
+#define FUNCTION(name) ((typeof(name) *)dlsym(library, #name))
 #endif
 /* Older releases lack some. */
 #define HAS(name) (!library || dlsym(library, #name))
 #define SHOW(name, ...) printf(#name ": %d\n", HAS(name) ? (int)FUNCTION(name)(__VA_ARGS__) : -1)
 
-enum {
-	MOST = 64,
-	THREADS = 4
-};
+constexpr int MOST = 64;
+constexpr int THREADS = 4;
 
 static const char *flags[MOST], *expressions[MOST], *headers[MOST], *header_names[MOST];
 static int flag_count, expression_count, header_count;
 static const char *name, *prefix, *mode = "";
 static char source[1 << 20];
 
-static void save(nvrtcProgram program, const char *kind, __typeof__(nvrtcGetPTXSize) *get_size,
-		 __typeof__(nvrtcGetPTX) *get)
+static void save(nvrtcProgram program, const char *kind, typeof(nvrtcGetPTXSize) *get_size,
+		 typeof(nvrtcGetPTX) *get)
 {
 	size_t size = 0;
 	const nvrtcResult status = get_size(program, &size);
@@ -46,7 +43,7 @@ static void save(nvrtcProgram program, const char *kind, __typeof__(nvrtcGetPTXS
 	       size > 1 ? "some"
 	       : size   ? "one byte"
 			: "none",
-	       get_size(program, NULL));
+	       get_size(program, nullptr));
 	snprintf(path, sizeof(path), "%s.%s", prefix, kind);
 
 	FILE *file = fopen(path, "we");
@@ -71,14 +68,14 @@ static void show_results(nvrtcProgram program)
 		puts(lowered ? lowered : "NULL");
 	}
 	SHOW(nvrtcGetLoweredName, program, "never_added", &lowered);
-	SHOW(nvrtcGetLoweredName, program, NULL, &lowered);
+	SHOW(nvrtcGetLoweredName, program, nullptr, &lowered);
 	SHOW(nvrtcGetPCHCreateStatus, program);
 	SHOW(nvrtcGetPCHHeapSizeRequired, program, &size);
 }
 
 static void show_library(void)
 {
-	int numbers[MOST] = { 0 };
+	int numbers[MOST] = {};
 	size_t size = 0;
 
 	SHOW(nvrtcVersion, &numbers[0], &numbers[1]);
@@ -89,14 +86,12 @@ static void show_library(void)
 	SHOW(nvrtcGetPCHHeapSize, &size);
 	printf("%d from %d, %zu, %s\n", numbers[0], numbers[1], size,
 	       FUNCTION(nvrtcGetErrorString)(NVRTC_ERROR_COMPILATION));
-	SHOW(nvrtcCompileProgram, NULL, 0, NULL);
-	SHOW(nvrtcDestroyProgram, NULL);
+	SHOW(nvrtcCompileProgram, nullptr, 0, nullptr);
+	SHOW(nvrtcDestroyProgram, nullptr);
 }
 
-static int flow(void *payload, void *reserved)
+static int flow(void *, void *)
 {
-	(void)payload;
-	(void)reserved;
 	return access("cancel", F_OK) == 0;
 }
 
@@ -110,12 +105,12 @@ static void *compile_variant(void *number)
 
 	snprintf(definition, sizeof(definition), "-DVARIANT=%d", *(int *)number);
 	memcpy(own + 1, flags, sizeof(flags));
-	if (FUNCTION(nvrtcCreateProgram)(&program, source, name, 0, NULL, NULL) ||
+	if (FUNCTION(nvrtcCreateProgram)(&program, source, name, 0, nullptr, nullptr) ||
 	    FUNCTION(nvrtcCompileProgram)(program, flag_count + 1, own) ||
 	    FUNCTION(nvrtcGetCUBINSize)(program, &size) || !size ||
 	    FUNCTION(nvrtcDestroyProgram)(&program))
 		_exit(2);
-	return NULL;
+	return nullptr;
 }
 
 /* Threads compile, and children that are forked meanwhile do too. */
@@ -127,12 +122,12 @@ static void compile_all_at_once(void)
 
 	compile_variant(&(int){ -1 });
 	for (int i = 0; i < THREADS; i++) {
-		pthread_create(&threads[i], NULL, compile_variant, &numbers[i]);
+		pthread_create(&threads[i], nullptr, compile_variant, &numbers[i]);
 		if (strcmp(mode, "forks") == 0 && fork() == 0)
-			_exit(compile_variant(&numbers[THREADS + i]) != NULL);
+			_exit(compile_variant(&numbers[THREADS + i]) != nullptr);
 	}
 	for (int i = 0; i < THREADS; i++)
-		pthread_join(threads[i], NULL);
+		pthread_join(threads[i], nullptr);
 	while (wait(&status) > 0)
 		if (status)
 			_exit(3);
@@ -163,7 +158,7 @@ static void read_arguments(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	nvrtcProgram program = NULL;
+	nvrtcProgram program = nullptr;
 
 #ifndef LINKED
 	const char *path = getenv("NVRTC");
@@ -178,11 +173,11 @@ int main(int argc, char **argv)
 		return 0;
 	}
 	show_library();
-	SHOW(nvrtcCreateProgram, &program, source, strcmp(mode, "nameless") == 0 ? NULL : name,
+	SHOW(nvrtcCreateProgram, &program, source, strcmp(mode, "nameless") == 0 ? nullptr : name,
 	     header_count, headers, header_names);
 	for (int i = 0; i < expression_count; i++)
 		SHOW(nvrtcAddNameExpression, program, expressions[i]);
-	SHOW(nvrtcSetFlowCallback, program, flow, NULL);
+	SHOW(nvrtcSetFlowCallback, program, flow, nullptr);
 	show_results(program);
 	if (strcmp(mode, "twice") == 0)
 		SHOW(nvrtcCompileProgram, program, 1, (const char *[]){ "-arch=compute_80" });

@@ -20,7 +20,7 @@ bool plain_nvrtc(const char *name, const char *source, const char *const *flags,
 	const char *symbol;
 	int count = 1;
 
-	nvrtcCreateProgram(&program, source, name, 0, NULL, NULL);
+	nvrtcCreateProgram(&program, source, name, 0, nullptr, nullptr);
 	for (const char *const *flag = flags; *flag && count < 60; flag++)
 		if (**flag == '+')
 			nvrtcAddNameExpression(program, *flag + 1);

@@ -7,9 +7,7 @@
 #include "protocol/io.h"
 #include "tests/support/plain.h"
 
-enum {
-	MAX_FLAGS = 32
-};
+constexpr int MAX_FLAGS = 32;
 
 static unsigned split(char *line, const char **words)
 {
@@ -24,8 +22,8 @@ static unsigned split(char *line, const char **words)
 static bool add_source(nvJitLinkHandle link, const char *path, const char *const *flags)
 {
 	struct blob *source = io_read_file(path, SIZE_MAX);
-	struct text output = { 0 };
-	struct text log = { 0 };
+	struct text output = {};
+	struct text log = {};
 	bool ok = source && plain_nvrtc(path, source->data, flags, &output, &log) &&
 		  nvJitLinkAddData(link, NVJITLINK_INPUT_ANY, output.data, output.size, path) ==
 			  NVJITLINK_SUCCESS;
@@ -37,9 +35,9 @@ static bool add_source(nvJitLinkHandle link, const char *path, const char *const
 
 int main(int argc, char **argv)
 {
-	const char *compile_flags[MAX_FLAGS] = { 0 };
+	const char *compile_flags[MAX_FLAGS] = {};
 	const char *link_flags[MAX_FLAGS] = { "-no-cache" };
-	struct text cubin = { 0 };
+	struct text cubin = {};
 	nvJitLinkHandle link;
 	size_t size;
 	bool ok = argc > 4 && split(argv[2], compile_flags) &&

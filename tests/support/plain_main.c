@@ -7,9 +7,9 @@
 
 int main(int argc, char **argv)
 {
-	struct blob *source = argc > 2 ? io_read_file(argv[1], SIZE_MAX) : NULL;
-	struct text output = { 0 };
-	struct text log = { 0 };
+	struct blob *source = argc > 2 ? io_read_file(argv[1], SIZE_MAX) : nullptr;
+	struct text output = {};
+	struct text log = {};
 
 	if (!source)
 		return 2;

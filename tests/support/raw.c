@@ -26,7 +26,7 @@ void raw_send_bytes(struct raw *raw, struct bytes bytes)
 
 void raw_send(struct raw *raw, const char *line)
 {
-	struct text text = { 0 };
+	struct text text = {};
 
 	text_add_replacing(&text, bytes_of(line), "'", "\"");
 	text_add(&text, "\n");
@@ -49,10 +49,10 @@ json_t *raw_receive(struct raw *raw)
 	int status;
 
 	message_free(raw->last);
-	raw->last = NULL;
+	raw->last = nullptr;
 	while ((status = reader_next(&raw->reader, &raw->last, &err)) == 0)
 		if (reader_receive(&raw->reader, raw->fd, 0) <= 0)
-			return NULL;
+			return nullptr;
 	REQUIRE(status > 0);
 	return parse(raw->last->line->data);
 }
@@ -70,5 +70,5 @@ void raw_sync(struct raw *raw)
 {
 	/* This one passes through the store's thread, as look-ups do. */
 	raw_send(raw, "{'id':'sync','method':'stats'}");
-	REQUIRE(json_object_get(raw_result(raw), "hits") != NULL);
+	REQUIRE(json_object_get(raw_result(raw), "hits") != nullptr);
 }

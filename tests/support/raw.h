@@ -20,7 +20,7 @@ void raw_send_bytes(struct raw *raw, struct bytes bytes);
 /* Sends a compile for sm_80, with the source as an attachment. */
 void raw_compile(struct raw *raw, unsigned id, const char *source);
 
-/* The next message, whose attachments are in `last`. NULL at the end of the stream. */
+/* The next message, whose attachments are in `last`. Null at the end of the stream. */
 json_t *raw_receive(struct raw *raw);
 
 /* The result of the next message, which must have one. */

@@ -9,9 +9,7 @@
 
 #include "protocol/digest.h"
 
-enum {
-	EXIT_SKIPPED = 77
-};
+constexpr int EXIT_SKIPPED = 77;
 
 void harness_fail(const char *file, int line, const char *what)
 {
@@ -66,7 +64,7 @@ const char *machine_code(const char *cubin_path)
 
 	REQUIRE(elf_getshdrstrndx(elf, &names) == 0);
 	hasher_init(&hasher);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+	for (Elf_Scn *section = nullptr; (section = elf_nextscn(elf, section));) {
 		const Elf64_Shdr *header = elf64_getshdr(section);
 
 		if (!(header->sh_flags & SHF_EXECINSTR))
@@ -95,7 +93,7 @@ const char *compare_with_nvrtc(const char *source, const char *flags)
 	ck_assert_msg(strcmp(note ? format("%.*s", (int)(note - log), log) : log, theirs.err) == 0,
 		      "with %s the log is\n%.1000s\nand not\n%.1000s", flags, log, theirs.err);
 	if (theirs.status)
-		return NULL;
+		return nullptr;
 	ck_assert_msg(strcmp(machine_code("ours.cubin"), machine_code("theirs.cubin")) == 0,
 		      "other code than NVRTC with %s", flags);
 	return machine_code("ours.cubin");
@@ -154,13 +152,12 @@ pid_t freeze_worker(void)
 	harness_fail(__FILE__, __LINE__, "there is no PTX worker");
 }
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
 	Suite *suite = suite_create(path_base(argv[0]));
 	TCase *tests = tcase_create("all");
 	const char *obstacle = add_tests(tests);
 
-	(void)argc;
 	tcase_set_timeout(tests, 240);
 	tcase_add_checked_fixture(tests, harness_begin, harness_end);
 	suite_add_tcase(suite, tests);
@@ -175,7 +172,7 @@ int main(int argc, char **argv)
 	int failed = srunner_ntests_failed(runner);
 
 	printf("%d passed, %d failed, %d skipped\n", srunner_ntests_run(runner) - failed, failed,
-	       obstacle != NULL);
+	       obstacle != nullptr);
 	srunner_free(runner);
 	return obstacle ? EXIT_SKIPPED : failed > 0;
 }

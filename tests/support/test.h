@@ -11,7 +11,7 @@
 #define IS_SANITIZED false
 #endif
 
-/* Each program defines this. It returns why its tests cannot run here, or NULL. */
+/* Each program defines this. It returns why its tests cannot run here, or null. */
 const char *add_tests(TCase *tests);
 
 #define assert_has(text, part)                                                                  \
@@ -36,7 +36,7 @@ const char *add_tests(TCase *tests);
 	} while (0)
 
 /* Runs `jitctl --json ARGUMENTS`, requiring an exit status, and parses what it prints. */
-json_t *jitctl(int status, const char *arguments, ...) PRINTF(2);
+PRINTF(2) json_t *jitctl(int status, const char *arguments, ...);
 
 /* Whether a member is there, and false. */
 bool json_denies(const json_t *object, const char *name);
@@ -50,7 +50,7 @@ const char *numbered_ptx(unsigned number);
 /* A digest, in hex, of the names, order and contents of a cubin's functions. */
 const char *machine_code(const char *cubin_path);
 
-/* Requires the code and log of a plain NVRTC call. Returns the code, or NULL if both fail. */
+/* Requires the code and log of a plain NVRTC call. Returns the code, or null if both fail. */
 const char *compare_with_nvrtc(const char *source, const char *flags);
 
 /*

@@ -21,7 +21,5 @@ void tree_change(void (*compare)(void), void (*edit_during_a_compile)(void));
  * Starts of a source that name ~/a/value.h by its absolute path, each in another way. They define
  * VALUE as that file does; those with __has_include give 11 if it is there, and 22 if not.
  */
-enum {
-	ABSOLUTE_INCLUDES = 9
-};
+constexpr int ABSOLUTE_INCLUDES = 9;
 const char *absolute_include(int way);

@@ -68,7 +68,7 @@ END_TEST
 
 static struct database *open_database(uint64_t max_size)
 {
-	struct database *database = NULL;
+	struct database *database = nullptr;
 	struct error err;
 
 	ck_assert_msg(database_open(".", max_size, &database, &err) == 0, "%s", err.message);
@@ -79,7 +79,7 @@ static struct database *open_database(uint64_t max_size)
 static bool has(struct database *database, unsigned number, size_t size)
 {
 	struct blob *found = database_get(database, key(number));
-	bool present = found != NULL;
+	bool present = found != nullptr;
 
 	if (found)
 		assert_same_bytes(blob_bytes(found), value(number, size));
@@ -99,7 +99,8 @@ static void change_database(const char *statements)
 	sqlite3 *connection;
 
 	ck_assert_int_eq(sqlite3_open("cache.db", &connection), SQLITE_OK);
-	ck_assert_int_eq(sqlite3_exec(connection, statements, NULL, NULL, NULL), SQLITE_OK);
+	ck_assert_int_eq(sqlite3_exec(connection, statements, nullptr, nullptr, nullptr),
+			 SQLITE_OK);
 	sqlite3_close(connection);
 }
 
@@ -161,7 +162,7 @@ START_TEST(damage_costs_entries_and_nothing_else)
 	for (unsigned round = 0; round < 600; round++) {
 		char *copy = malloc(sound.size);
 
-		REQUIRE(copy != NULL);
+		REQUIRE(copy != nullptr);
 		memcpy(copy, sound.data, sound.size);
 		random_seed(1000 + round);
 		/* The format's version is left alone: a higher one is rightly refused. */
@@ -223,15 +224,15 @@ START_TEST(users_take_turns)
 {
 	static const uid_t users[] = { 1, 1, 1, 1, 2, 2, 3 };
 	static const int order[] = { 0, 4, 6, 2, 5, 3 };
-	struct queue_item items[COUNT(users)] = { 0 };
-	struct queue queue = { 0 };
+	struct queue_item items[COUNT(users)] = {};
+	struct queue queue = {};
 
 	for (size_t i = 0; i < COUNT(users); i++)
 		queue_add(&queue, &items[i], users[i]);
 	queue_remove(&queue, &items[1]);
 	for (size_t i = 0; i < COUNT(order); i++)
-		ck_assert_ptr_eq(queue_take(&queue, NULL), &items[order[i]]);
-	ck_assert_ptr_null(queue_take(&queue, NULL));
+		ck_assert_ptr_eq(queue_take(&queue, nullptr), &items[order[i]]);
+	ck_assert_ptr_null(queue_take(&queue, nullptr));
 }
 END_TEST
 
@@ -244,5 +245,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, a_deleted_file_comes_back);
 	tcase_add_test(tests, a_newer_cache_is_refused_and_left_alone);
 	tcase_add_test(tests, users_take_turns);
-	return NULL;
+	return nullptr;
 }

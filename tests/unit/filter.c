@@ -4,9 +4,7 @@
 #include "daemon/settings.h"
 #include "tests/support/test.h"
 
-enum {
-	STRANGERS = 1 << 30 /* the first number of a key that is never stored */
-};
+constexpr int STRANGERS = 1 << 30; /* the first number of a key that is never stored */
 
 static struct digest key(unsigned number)
 {
@@ -39,8 +37,8 @@ static void begin(unsigned count, const char *damage)
 	}
 	database_close(database);
 	assert_exit(run("sqlite3 cache.db \"SELECT 1; %s\"", damage), 0);
-	tasks_start(NULL);
-	ck_assert_int_eq(store_start(".", NULL, &err), 0);
+	tasks_start(nullptr);
+	ck_assert_int_eq(store_start(".", nullptr, &err), 0);
 	filter_start();
 }
 
@@ -78,9 +76,8 @@ START_TEST(it_rules_out_most_strangers_and_never_a_stored_key)
 }
 END_TEST
 
-static void remove_all_but_100(struct database *database, struct store_op *op)
+static void remove_all_but_100(struct database *database, struct store_op *)
 {
-	(void)op;
 	for (unsigned i = 100; i < 1000; i++) {
 		const struct digest each = key(i);
 
@@ -122,5 +119,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, it_rules_out_most_strangers_and_never_a_stored_key);
 	tcase_add_test(tests, it_forgets_keys_once_most_are_removed);
 	tcase_add_loop_test(tests, it_rules_out_nothing_if_a_key_cannot_be_read, 0, 2);
-	return NULL;
+	return nullptr;
 }

@@ -35,17 +35,17 @@ static void feed(struct reader *reader, struct bytes *stream)
 START_TEST(messages_survive_any_split)
 {
 	struct slice sent[40][3];
-	struct text stream = { 0 };
+	struct text stream = {};
 	struct reader reader;
 	struct error err;
 
 	random_seed((uint64_t)_i);
 	for (size_t i = 0; i < COUNT(sent); i++) {
-		struct text line = { 0 };
+		struct text line = {};
 
 		for (size_t j = 0; j < i % 4; j++)
 			sent[i][j].bytes =
-				random_bytes(random_below(random_below(2) ? 3 : 50000), NULL);
+				random_bytes(random_below(random_below(2) ? 3 : 50000), nullptr);
 		message_begin_request(&line, i + 1, "m");
 		text_add_json(&line,
 			      random_bytes(random_below(i % 9 ? 40 : 90000), "a\"\\{}[],:\n"));
@@ -61,7 +61,7 @@ START_TEST(messages_survive_any_split)
 
 	reader_init(&reader, SIZE_MAX, SIZE_MAX);
 	for (size_t i = 0; i < COUNT(sent); i++) {
-		struct message *message = NULL;
+		struct message *message = nullptr;
 
 		while (reader_next(&reader, &message, &err) == 0)
 			feed(&reader, &rest);
@@ -80,7 +80,7 @@ END_TEST
 static json_t *random_json(int depth)
 {
 	unsigned kind = depth == 0 ? 0 : random_below(depth > 3 ? 3 : 5) + (depth > 3 ? 2 : 0);
-	json_t *json = kind == 0 ? json_object() : kind == 1 ? json_array() : NULL;
+	json_t *json = kind == 0 ? json_object() : kind == 1 ? json_array() : nullptr;
 
 	if (!json)
 		return kind == 2 ? json_integer(random_below(99))
@@ -103,8 +103,8 @@ START_TEST(spans_agree_with_jansson)
 		struct span_walk walk = span_walk(bytes_of(text), '{');
 		size_t count = 0;
 
-		for (struct bytes name = { 0 }, value; span_next(&walk, &name, &value); count++)
-			ck_assert(json_equal(keep_json(span_parse(value, NULL)),
+		for (struct bytes name = {}, value; span_next(&walk, &name, &value); count++)
+			ck_assert(json_equal(keep_json(span_parse(value, nullptr)),
 					     json_object_getn(object, name.data, name.size)));
 		ck_assert(!walk.broken);
 		ck_assert_uint_eq(count, json_object_size(object));
@@ -124,18 +124,18 @@ START_TEST(any_bytes_become_valid_json)
 	for (int round = 0; round < 5000; round++) {
 		struct bytes raw = random_bytes(
 			random_below(round % 4 < 2 ? 6 : 50),
-			round % 4 == 1   ? NULL
+			round % 4 == 1   ? nullptr
 			: round % 4 == 3 ? "abcdefghijklmnopqrstuvwxyz \"\\\n\x7F\x1F\x80"
 					 : "a\xC3\xA9\xE0\xED\xA0\x80\xF0\xF4\x90");
 		json_t *exact = json_stringn(raw.data, raw.size);
-		struct text text = { 0 };
+		struct text text = {};
 
 		text_add_json(&text, raw);
 
 		const json_t *back = parse(text_string(&text));
 
-		ck_assert_int_eq(is_utf8(raw), exact != NULL);
-		ck_assert_int_eq(json_equal(back, exact), exact != NULL);
+		ck_assert_int_eq(is_utf8(raw), exact != nullptr);
+		ck_assert_int_eq(json_equal(back, exact), exact != nullptr);
 		json_decref(exact);
 		text_fini(&text);
 	}
@@ -153,7 +153,7 @@ START_TEST(strings_are_read_as_jansson_reads_them)
 		char *json =
 			json_dumps(keep_json(json_stringn(raw.data, raw.size)), JSON_ENCODE_ANY);
 		struct blob *exact = blob_copy(bytes_of(json));
-		struct text text = { 0 };
+		struct text text = {};
 
 		ck_assert(span_string(blob_bytes(exact), &text));
 		assert_same_bytes(text_bytes(&text), raw);
@@ -186,8 +186,8 @@ START_TEST(requests_are_parsed_or_refused_as_by_jansson)
 					      : size - 1 - random_below(30)] =
 				changes[random_below(sizeof(changes) - 1)];
 
-		json_t *ours = span_parse_sources(bytes_of(json), NULL);
-		json_t *theirs = span_parse(bytes_of(json), NULL);
+		json_t *ours = span_parse_sources(bytes_of(json), nullptr);
+		json_t *theirs = span_parse(bytes_of(json), nullptr);
 
 		ck_assert_msg(ours ? json_equal(ours, theirs) : !theirs, "differs on %s", json);
 		ck_assert(ours || round % 4);
@@ -201,7 +201,7 @@ END_TEST
 START_TEST(numbers_are_written_as_printf_writes_them)
 {
 	for (uint64_t number = 0; number < UINT64_MAX / 2; number += number / 7 + 1) {
-		struct text text = { 0 };
+		struct text text = {};
 
 		text_add_number(&text, number);
 		text_add(&text, " ");
@@ -235,7 +235,7 @@ END_TEST
 START_TEST(limits_hold_at_their_edge)
 {
 	static const char line[] = "{\"attachments\":[10]}";
-	struct message *message = NULL;
+	struct message *message = nullptr;
 	struct error err;
 
 	ck_assert_int_eq(message_new(bytes_of(line), strlen(line) + 10, &message, &err), 0);
@@ -278,5 +278,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, stamps_are_read_whole_or_refused);
 	tcase_add_test(tests, limits_hold_at_their_edge);
 	tcase_add_test(tests, targets_are_found_and_matched);
-	return NULL;
+	return nullptr;
 }

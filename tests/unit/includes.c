@@ -6,8 +6,8 @@
 
 static bool may_name(const char *source, const char *folder)
 {
-	struct includes includes = { 0 };
-	struct folders folders = { 0 };
+	struct includes includes = {};
+	struct folders folders = {};
 
 	ck_assert(folders_add(&folders, bytes_of(folder)));
 	folders_settle(&folders, NO_TOOLKIT);
@@ -65,7 +65,7 @@ START_TEST(however_a_path_is_built_its_folder_is_found)
 {
 	random_seed(5);
 	for (int round = 0; round < 60; round++) {
-		struct text macros = { 0 };
+		struct text macros = {};
 		const char *first = disguise("outer", &macros);
 		const char *second = disguise("inner_2", &macros);
 		const char *source =
@@ -99,7 +99,7 @@ END_TEST
 
 START_TEST(a_chain_too_long_to_follow_may_name_anything)
 {
-	struct text source = { 0 };
+	struct text source = {};
 
 	/* In a scattered order. */
 	for (int i = 0; i < 20000; i++)
@@ -112,7 +112,7 @@ END_TEST
 
 static bool may_build(const char *source, const char *name)
 {
-	struct includes includes = { 0 };
+	struct includes includes = {};
 
 	includes_read(&includes, bytes_of(source));
 
@@ -140,7 +140,7 @@ START_TEST(however_a_name_is_pasted_it_is_found)
 {
 	random_seed(6);
 	for (int round = 0; round < 60; round++) {
-		struct text macros = { 0 };
+		struct text macros = {};
 		const char *name = disguise("__FILE__", &macros);
 		const char *plain =
 			format("%s%sint n = sizeof(%s);\n", pasters, text_string(&macros), name);
@@ -190,7 +190,7 @@ END_TEST
 /* Whether a header expands __FILE__ itself, and whether a source's `HERE` does, in two bits. */
 static unsigned expanders_found(const char *header)
 {
-	struct macros macros = { 0 };
+	struct macros macros = {};
 
 	macros_begin(&macros, "__FILE__");
 	while (!macros.failed && macros_learn(&macros, &macros, bytes_of(header)))
@@ -245,7 +245,7 @@ END_TEST
 
 START_TEST(after_too_many_macros_that_lead_to_a_path_any_text_may_expand_one)
 {
-	struct text header = { 0 };
+	struct text header = {};
 
 	text_add(&header, "#define M0 __FILE__\n");
 	for (int i = 1; i < 20000; i++) {
@@ -267,5 +267,5 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, a_call_is_read_to_its_end);
 	tcase_add_test(tests, however_a_macro_is_laid_out_its_expanders_are_found);
 	tcase_add_test(tests, after_too_many_macros_that_lead_to_a_path_any_text_may_expand_one);
-	return NULL;
+	return nullptr;
 }

@@ -7,7 +7,7 @@
 /* The canonical options and hash as JSON, or the error's message. */
 static const char *canonical(const char *spelled)
 {
-	struct text out = { 0 };
+	struct text out = {};
 	struct option_set set;
 	struct error err;
 
@@ -115,11 +115,11 @@ static void spell(enum spelling how, const struct option_info *option, const cha
 	}
 }
 
-/* `values` has a value or NULL for each option. */
+/* `values` has a value or null for each option. */
 static const char *spell_set(enum spelling how, const char *const *values)
 {
-	size_t order[64] = { 0 };
-	struct text out = { 0 };
+	size_t order[64] = {};
+	struct text out = {};
 
 	for (size_t i = 0; i < ptx_family.count; i++) {
 		size_t other = random_below((unsigned)i + 1);
@@ -153,7 +153,7 @@ START_TEST(one_hash_for_a_set_and_one_set_for_a_hash)
 
 	random_seed(7);
 	for (int round = 0; round < 1500; round++) {
-		const char *values[64] = { 0 };
+		const char *values[64] = {};
 		const char *meaning = "";
 
 		for (size_t i = 0; i < ptx_family.count; i++) {
@@ -241,5 +241,5 @@ const char *add_tests(TCase *tests)
 {
 	tcase_add_test(tests, one_hash_for_a_set_and_one_set_for_a_hash);
 	tcase_add_loop_test(tests, sets_have_these_forms_or_errors, 0, COUNT(expectations));
-	return NULL;
+	return nullptr;
 }

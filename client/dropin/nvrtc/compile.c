@@ -9,18 +9,17 @@
 #include "protocol/places.h"
 
 /* A daemon that hung is left alone for a while, or each compile would wait for it. */
-enum {
-	PAUSE_US = 60 * 1000000
-};
+constexpr int PAUSE_US = 60 * 1000000;
 
 static _Atomic uint64_t paused_until;
 
 static struct jitd_client *shared_client(void)
 {
 	static _Atomic(struct jitd_client *) shared;
-	struct jitd_client *made = shared ? NULL : jitd_client_new(NULL);
+	struct jitd_client *made = shared ? nullptr : jitd_client_new(nullptr);
 
-	if (made && !atomic_compare_exchange_strong(&shared, &(struct jitd_client *){ NULL }, made))
+	if (made &&
+	    !atomic_compare_exchange_strong(&shared, &(struct jitd_client *){ nullptr }, made))
 		jitd_client_free(made);
 	return shared;
 }
@@ -128,7 +127,7 @@ static bool is_cancelled(void *context)
 {
 	const struct program *program = context;
 
-	return program->callback && program->callback(program->payload, NULL) == 1;
+	return program->callback && program->callback(program->payload, nullptr) == 1;
 }
 
 static struct jitd_result *ask(struct session *session, const struct program *program,
@@ -140,7 +139,7 @@ static struct jitd_result *ask(struct session *session, const struct program *pr
 		dropin_call(session, &spec, is_cancelled, (void *)program, obstacle);
 
 	if (!result && obstacle->reason == BYPASS_COMPILER &&
-	    (result = dropin_call(session, &add, NULL, NULL, &(struct obstacle){ 0 }))) {
+	    (result = dropin_call(session, &add, nullptr, nullptr, &(struct obstacle){}))) {
 		jitd_result_free(result);
 		result = dropin_call(session, &spec, is_cancelled, (void *)program, obstacle);
 	}
@@ -163,8 +162,8 @@ struct jitd_result *program_compile(const struct program *program, nvrtcCompileP
 				    int count, const char *const *flags, struct obstacle *obstacle)
 {
 	struct session *session = client_borrow(shared_client());
-	struct jitd_result *result = NULL;
-	struct call call = { 0 };
+	struct jitd_result *result = nullptr;
+	struct call call = {};
 
 	if (!session)
 		(void)OBSTRUCT(obstacle, BYPASS_FAULT, "out of memory");

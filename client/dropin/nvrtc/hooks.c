@@ -27,7 +27,7 @@ static void unlock(void)
 	pthread_mutex_unlock(&table_lock);
 }
 
-__attribute__((constructor)) static void prepare_for_fork(void)
+[[gnu::constructor]] static void prepare_for_fork(void)
 {
 	pthread_atfork(lock, unlock, unlock);
 }
@@ -39,21 +39,21 @@ static struct program *find(nvrtcProgram handle)
 	lock();
 	HASH_FIND_PTR(records, &handle, record);
 	unlock();
-	return record ? &record->program : NULL;
+	return record ? &record->program : nullptr;
 }
 
 static struct program *find_served(nvrtcProgram handle)
 {
 	struct program *program = find(handle);
 
-	return program && program->is_served ? program : NULL;
+	return program && program->is_served ? program : nullptr;
 }
 
 static void forget_result(struct program *program)
 {
 	jitd_result_free(program->result);
 	text_fini(&program->log);
-	program->result = NULL;
+	program->result = nullptr;
 	program->is_served = false;
 }
 
@@ -87,7 +87,7 @@ static nvrtcResult create(nvrtcCreateProgram_type *real, nvrtcProgram *handle, c
 			  const char *const *names)
 {
 	const nvrtcResult status = real(handle, source, name, count, headers, names);
-	struct record *record = status == NVRTC_SUCCESS ? calloc(1, sizeof(*record)) : NULL;
+	struct record *record = status == NVRTC_SUCCESS ? calloc(1, sizeof(*record)) : nullptr;
 
 	if (!record)
 		return status;
@@ -146,7 +146,7 @@ static nvrtcResult set_callback(nvrtcSetFlowCallback_type *real, nvrtcProgram ha
 static nvrtcResult compile_really(nvrtcCompileProgram_type *real, nvrtcProgram handle, int count,
 				  const char *const *flags)
 {
-	const char **kept = count > 0 && flags ? calloc((size_t)count, sizeof(*kept)) : NULL;
+	const char **kept = count > 0 && flags ? calloc((size_t)count, sizeof(*kept)) : nullptr;
 	int kept_count = 0;
 
 	for (int i = 0; kept && i < count; i++) {
@@ -207,13 +207,13 @@ static nvrtcResult get_lowered(nvrtcGetLoweredName_type *real, nvrtcProgram hand
 	return NVRTC_SUCCESS;
 }
 
-/* `data` is NULL if NVRTC's own function has to answer. */
+/* `data` is null if NVRTC's own function has to answer. */
 static struct bytes output_of(nvrtcProgram handle, const char *name)
 {
 	const struct program *program = find_served(handle);
 
 	if (!program)
-		return (struct bytes){ 0 };
+		return (struct bytes){};
 	return strcmp(name, "log") == 0
 		       ? (struct bytes){ text_string(&program->log), program->log.size + 1 }
 		       : result_named_output(program->result, name);

@@ -9,7 +9,7 @@
 #include "protocol/places.h"
 
 /* Reading the mappings of a large process takes a millisecond, so each thread keeps its last. */
-static _Thread_local struct {
+static thread_local struct {
 	const void *address;
 	struct path paths[2]; /* the builtins, and NVRTC */
 	struct stamp stamps[2];
@@ -28,7 +28,7 @@ static bool find_mapped(const void *address, struct path *out)
 		const char *path = strchr(line, '/');
 
 		found = path && (uintptr_t)address >= start &&
-			(uintptr_t)address < strtoull(end + 1, NULL, 16) &&
+			(uintptr_t)address < strtoull(end + 1, nullptr, 16) &&
 			path_format(out, "%.*s", (int)strcspn(path, "\n"), path);
 	}
 	if (maps)
@@ -40,7 +40,7 @@ static bool search_as(void *library, const char *name, struct path *out)
 {
 	Dl_serinfo size;
 	Dl_serinfo *places =
-		dlinfo(library, RTLD_DI_SERINFOSIZE, &size) == 0 ? malloc(size.dls_size) : NULL;
+		dlinfo(library, RTLD_DI_SERINFOSIZE, &size) == 0 ? malloc(size.dls_size) : nullptr;
 	struct path candidate;
 	bool found = false;
 
@@ -60,7 +60,7 @@ static bool search_as(void *library, const char *name, struct path *out)
 /* NVRTC opens its builtins by name: those that are loaded, or on its search path, or beside it. */
 static bool find_builtins(void *library, const char *library_path, struct path *out)
 {
-	__typeof__(nvrtcVersion) *get_version = dlsym(library, "nvrtcVersion");
+	typeof(nvrtcVersion) *get_version = dlsym(library, "nvrtcVersion");
 	struct link_map *object;
 	struct path name;
 	int major;
@@ -88,7 +88,7 @@ static bool find_files(const void *address)
 {
 	Dl_info info;
 	void *library =
-		dladdr(address, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+		dladdr(address, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
 	bool found = library && find_mapped(address, &last.paths[1]) &&
 		     find_builtins(library, last.paths[1].text, &last.paths[0]);
 
@@ -98,13 +98,13 @@ static bool find_files(const void *address)
 	if (library)
 		dlclose(library);
 	dlerror();
-	last.address = found ? address : NULL;
+	last.address = found ? address : nullptr;
 	return found;
 }
 
 int library_describe(const void *address, struct text *out, struct obstacle *obstacle)
 {
-	static _Thread_local struct path loaded_as;
+	static thread_local struct path loaded_as;
 	Dl_info info = { .dli_fname = "" };
 
 	/* Another library may have been loaded at the same address. */

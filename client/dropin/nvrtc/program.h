@@ -13,7 +13,7 @@ struct program {
 
 	/* Of the last compile, unless NVRTC itself ran it. */
 	bool is_served;
-	struct jitd_result *result; /* NULL after a refusal under JITD_STRICT */
+	struct jitd_result *result; /* null after a refusal under JITD_STRICT */
 	struct text log;
 };
 

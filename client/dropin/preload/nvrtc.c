@@ -6,7 +6,6 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,7 +48,7 @@ dlsym_type *find_dlsym(void)
 static void *open_beside(const char *name)
 {
 	Dl_info self;
-	const char *slash = dladdr(opened, &self) ? strrchr(self.dli_fname, '/') : NULL;
+	const char *slash = dladdr(opened, &self) ? strrchr(self.dli_fname, '/') : nullptr;
 	char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "%.*s%s", slash ? (int)(slash + 1 - self.dli_fname) : 0,
@@ -57,7 +56,7 @@ static void *open_beside(const char *name)
 	return dlopen(path, RTLD_NOW);
 }
 
-/* NULL if the rest of jitd does not load here. NVRTC then runs by itself. */
+/* Null if the rest of jitd does not load here. NVRTC then runs by itself. */
 static const struct nvrtc_hooks *load_hooks(void)
 {
 	static _Atomic(const struct nvrtc_hooks *) hooks;
@@ -79,7 +78,7 @@ static const struct nvrtc_hooks *load_hooks(void)
 static void *find_linked(const char *soname, enum function function)
 {
 	void *real = dlvsym(RTLD_NEXT, names[function], soname);
-	void *library = real ? NULL : dlopen(soname, RTLD_LAZY | RTLD_NOLOAD);
+	void *library = real ? nullptr : dlopen(soname, RTLD_LAZY | RTLD_NOLOAD);
 
 	if (library) {
 		real = dlvsym(library, names[function], soname);
@@ -122,13 +121,13 @@ static void *const wrappers[][FUNCTIONS] = { { NVRTC_HOOKS(ADDRESS, 0) },
 					     { NVRTC_HOOKS(ADDRESS, 3) } };
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* NULL if the library is none of the releases that jitd knows, or if there are too many. */
+/* Null if the library is none of the releases that jitd knows, or if there are too many. */
 static void *wrap(void *real, enum function function)
 {
 	Dl_info info;
 
 	if (!real || !dladdr(real, &info))
-		return NULL;
+		return nullptr;
 
 	void *library = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
 	const bool is_known =
@@ -138,17 +137,17 @@ static void *wrap(void *real, enum function function)
 	if (library)
 		dlclose(library);
 	for (size_t slot = 0; is_known && slot < sizeof(opened) / sizeof(*opened); slot++) {
-		char *path = opened[slot].path ? NULL : strdup(info.dli_fname);
+		char *path = opened[slot].path ? nullptr : strdup(info.dli_fname);
 
 		if (path &&
-		    !atomic_compare_exchange_strong(&opened[slot].path, &(char *){ NULL }, path))
+		    !atomic_compare_exchange_strong(&opened[slot].path, &(char *){ nullptr }, path))
 			free(path);
 		if (opened[slot].path && strcmp(opened[slot].path, info.dli_fname) == 0) {
 			opened[slot].real[function] = real;
 			return wrappers[slot][function];
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* RTLD_DEFAULT also means what the caller's own object depends on. */
@@ -156,8 +155,8 @@ static void *find_for_caller(const char *name, const void *caller)
 {
 	Dl_info info;
 	void *object =
-		dladdr(caller, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-	void *found = object ? real_dlsym(object, name) : NULL;
+		dladdr(caller, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+	void *found = object ? real_dlsym(object, name) : nullptr;
 
 	if (object)
 		dlclose(object);
@@ -167,7 +166,7 @@ static void *find_for_caller(const char *name, const void *caller)
 void *exchange_symbol(void *handle, const char *name, const void *caller)
 {
 	if (handle == RTLD_NEXT || strncmp(name, "nvrtc", 5) != 0)
-		return NULL;
+		return nullptr;
 	for (enum function function = 0; function < FUNCTIONS; function++) {
 		if (strcmp(name, names[function]) != 0)
 			continue;
@@ -180,7 +179,7 @@ void *exchange_symbol(void *handle, const char *name, const void *caller)
 		dlerror();
 		return wrapper;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* The C library's dlsym() looks at its return address, so it must be jumped to, and not called. */

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#define EXPORTED __attribute__((visibility("default")))
+#define EXPORTED [[gnu::visibility("default")]]
 
 /* Set for a real tool that a drop-in runs. Nothing under it goes to jitd again. */
 #define INSIDE_VARIABLE "JITD_INSIDE"
@@ -10,7 +10,7 @@
 typedef void *dlsym_type(void *handle, const char *name);
 
 /* The C library's own. */
-dlsym_type *find_dlsym(void) __attribute__((used));
+[[gnu::used]] dlsym_type *find_dlsym(void);
 void *real_dlsym(void *handle, const char *name);
-/* What dlsym() is to return instead of NVRTC's own function, or NULL. */
-void *exchange_symbol(void *handle, const char *name, const void *caller) __attribute__((used));
+/* What dlsym() is to return instead of NVRTC's own function, or null. */
+[[gnu::used]] void *exchange_symbol(void *handle, const char *name, const void *caller);

@@ -13,9 +13,7 @@
 #include "client/dropin/which.h"
 #include "config.h"
 
-enum {
-	MOST_WORDS = 4096
-};
+constexpr int MOST_WORDS = 4096;
 
 static const struct {
 	const char *name, *dropin;
@@ -23,11 +21,11 @@ static const struct {
 	      { "ptxas", "jitd-ptxas" },
 	      { "ptxas-blackwell", "jitd-ptxas" } };
 
-static __typeof__(execve) *real_execve, *real_execvpe;
-static __typeof__(posix_spawn) *real_spawn, *real_spawnp;
+static typeof(execve) *real_execve, *real_execvpe;
+static typeof(posix_spawn) *real_spawn, *real_spawnp;
 static const char *own_path = "";
 
-__attribute__((constructor)) static void prepare(void)
+[[gnu::constructor]] static void prepare(void)
 {
 	Dl_info info;
 
@@ -52,14 +50,14 @@ static bool find_dropin(const char *name, char out[PATH_MAX])
 		is_program(out));
 }
 
-/* The drop-in to run in the place of `file`, or NULL. */
+/* The drop-in to run in the place of `file`, or null. */
 static const char *dropin_for(const char *file, char *const *argv)
 {
 	prepare();
 	for (size_t i = 0; file && argv && argv[0] && i < sizeof(tools) / sizeof(*tools); i++)
 		if (strcmp(basename(file), tools[i].name) == 0 && !getenv(INSIDE_VARIABLE))
 			return tools[i].dropin;
-	return NULL;
+	return nullptr;
 }
 
 struct launch {
@@ -83,7 +81,7 @@ static int start(const struct launch *launch)
 }
 
 /* Its large frame is only for the calls that need it. */
-__attribute__((noinline)) static int redirect(struct launch launch, const char *dropin)
+[[gnu::noinline]] static int redirect(struct launch launch, const char *dropin)
 {
 	char *words[MOST_WORDS];
 	char program[PATH_MAX];
@@ -97,7 +95,7 @@ __attribute__((noinline)) static int redirect(struct launch launch, const char *
 		return start(&launch);
 	words[0] = program;
 	words[1] = tool;
-	words[count + 1] = NULL;
+	words[count + 1] = nullptr;
 	launch.file = program;
 	launch.argv = words;
 	return start(&launch);

@@ -36,7 +36,7 @@ static bool lacks_all(const char *folder, const char *entries, bool *lasts)
 	for (struct bytes rest = bytes_of(entries), each;
 	     fd >= 0 && lacks && bytes_split(&rest, '/', &each);) {
 		lacks = path_format(&entry, "%.*s", BYTES_ARGS(each)) &&
-			fstatat(fd, entry.text, &(struct stat){ 0 }, AT_SYMLINK_NOFOLLOW) < 0;
+			fstatat(fd, entry.text, &(struct stat){}, AT_SYMLINK_NOFOLLOW) < 0;
 		*lasts &= errno == ENOENT;
 	}
 	if (fd >= 0)
@@ -62,7 +62,7 @@ struct fact absent_look(const char *name, const char *folder, const char *entrie
 	if (!lacks_all(folder, entries, &stays_hidden))
 		return (struct fact){ FACT_FILE, true };
 	if (!lasts || !stays_hidden || !stamp_holds(folder, &before.stamp))
-		fact.stamp = (struct stamp){ 0 };
+		fact.stamp = (struct stamp){};
 	fact.has_digest = true;
 	return fact;
 }

@@ -26,7 +26,7 @@ static void add_options(const struct tool_call *call, struct text *out)
 {
 	json_t *options = json_object();
 	struct bytes flag = bytes_of("");
-	struct text value = { 0 };
+	struct text value = {};
 	bool passes_on = false; /* the next word is a flag for another program */
 
 	for (struct bytes rest = text_bytes(&call->fixed), word; bytes_split(&rest, '\0', &word);) {
@@ -68,7 +68,7 @@ void tool_describe(const struct tool_call *call, struct text *out)
 void tool_record(const struct tool_call *call, const char *path)
 {
 	struct blob *source = io_read_file(call->source, (size_t)1 << 30);
-	struct text line = { 0 };
+	struct text line = {};
 	struct path here;
 	bool names_output = false;
 	bool moves_depfile = !call->names_depfile;

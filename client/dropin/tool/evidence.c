@@ -7,9 +7,7 @@
 #include "protocol/places.h"
 #include "protocol/words.h"
 
-enum {
-	FEWEST_ABSENT = 4 /* in a folder, for them to be checked as one */
-};
+constexpr int FEWEST_ABSENT = 4; /* in a folder, for them to be checked as one */
 
 void evidence_hash_environment(struct hasher *hasher)
 {
@@ -49,7 +47,7 @@ static bool add_fact(struct evidence *evidence, const char *name, const struct f
 
 	const struct fact now =
 		fact ? *fact
-		     : names_look((void *)evidence->folders, &(struct looker){ 0 }, name, false);
+		     : names_look((void *)evidence->folders, &(struct looker){}, name, false);
 
 	claim_add_fact(evidence->claim, name, &now);
 	return true;
@@ -57,7 +55,7 @@ static bool add_fact(struct evidence *evidence, const char *name, const struct f
 
 void evidence_add(struct evidence *evidence, const char *name)
 {
-	add_fact(evidence, name, NULL);
+	add_fact(evidence, name, nullptr);
 }
 
 static const char *name_of(struct evidence *evidence, const char *sign, const char *path)
@@ -125,7 +123,8 @@ static void take_variable(struct evidence *evidence, struct bytes name)
 
 	if (names_ignore_variable(name) || !path_format(&whole, "=%.*s", BYTES_ARGS(name)))
 		return;
-	const char *value = add_fact(evidence, whole.text, NULL) ? getenv(whole.text + 1) : NULL;
+	const char *value =
+		add_fact(evidence, whole.text, nullptr) ? getenv(whole.text + 1) : nullptr;
 
 	if (value)
 		evidence->pinned |= bases_in(evidence->folders, bytes_of(value));
@@ -155,7 +154,7 @@ static void take_program(struct evidence *evidence, const char *path)
 	char start[2] = "";
 	struct blob *script = pread(fd, start, 2, 0) == 2 && memcmp(start, "#!", 2) == 0
 				      ? io_read_all(fd, SIZE_MAX)
-				      : NULL;
+				      : nullptr;
 
 	if (script)
 		take_shell_text(evidence, blob_bytes(script));
@@ -204,7 +203,7 @@ static bool is_output(const struct evidence *evidence, const char *path)
 static bool is_ambient(const char *path)
 {
 	static const char *const devices[] = { "/dev/null", "/dev/urandom", "/dev/random",
-					       "/dev/tty",  "/dev/zero",    NULL };
+					       "/dev/tty",  "/dev/zero",    nullptr };
 
 	return name_index(devices, bytes_of(path)) >= 0 ||
 	       bytes_start_with(bytes_of(path), "/sys/") ||
@@ -217,7 +216,7 @@ static bool is_unchanged(const struct trace_event *event, bool follows_links)
 {
 	const struct timespec *changed = &event->found.st_ctim;
 	const struct stamp then = stamp_of(&event->found);
-	struct stat info = { 0 };
+	struct stat info = {};
 
 	if (fstatat(AT_FDCWD, event->text, &info, follows_links ? 0 : AT_SYMLINK_NOFOLLOW) < 0)
 		return !event->found.st_mode;
@@ -272,7 +271,7 @@ static void take_nothing(struct evidence *evidence, const char *path)
 static void add_absent(struct evidence *evidence, const char *folder, json_t *list)
 {
 	struct text *joint = &evidence->name;
-	struct fact fact = { 0 };
+	struct fact fact = {};
 	const char *name;
 	json_t *entry;
 
@@ -285,8 +284,7 @@ static void add_absent(struct evidence *evidence, const char *folder, json_t *li
 	const struct digest lacking = digest_of(text_bytes(joint));
 
 	if (json_object_size(list) >= FEWEST_ABSENT && !joint->failed)
-		fact = names_look((void *)evidence->folders, &(struct looker){ 0 }, joint->data,
-				  true);
+		fact = names_look((void *)evidence->folders, &(struct looker){}, joint->data, true);
 	if (digest_equal(&fact.digest, &lacking))
 		add_fact(evidence, joint->data, &fact);
 	else
@@ -317,7 +315,8 @@ static void take_present(struct evidence *evidence, const struct trace_event *ev
 
 	if (event->kind == TRACE_RESOLVE && S_ISREG(mode))
 		take_alias(evidence, path);
-	if (add_fact(evidence, name_of(evidence, "", without_alias(evidence, path, &room)), NULL) &&
+	if (add_fact(evidence, name_of(evidence, "", without_alias(evidence, path, &room)),
+		     nullptr) &&
 	    S_ISREG(mode) && event->kind != TRACE_PROGRAM)
 		text_add_word(&evidence->files, bytes_of(path));
 	if (evidence->minds_modes && has_base(evidence, path))
@@ -414,13 +413,13 @@ int evidence_gather(struct evidence *evidence, const struct traced *traced,
 	evidence->names = json_object();
 	evidence->aliases = json_object();
 	evidence->absent = json_object();
-	for (const struct trace_event *event = NULL; (event = traced_next(traced, event));)
+	for (const struct trace_event *event = nullptr; (event = traced_next(traced, event));)
 		if (take(evidence, traced->trace, event, obstacle) < 0)
 			return -1;
 	json_object_foreach(evidence->absent, folder, list)
 		add_absent(evidence, folder, list);
 	/* A relative place on PATH is not told from other relative paths. */
-	for (const char *at = search; at; at = strchr(at, ':') ? strchr(at, ':') + 1 : NULL)
+	for (const char *at = search; at; at = strchr(at, ':') ? strchr(at, ':') + 1 : nullptr)
 		if (*at != '/')
 			evidence_add(evidence, "=PATH");
 	if (traced->trace->unseen || traced->trace->overflowed || evidence->files.failed)

@@ -4,10 +4,10 @@
 #include "client/dropin/tool/names.h"
 #include "client/dropin/tool/traced.h"
 
-/* Starts as { 0 }, and then gets the first group. */
+/* Starts as {}, and then gets the first group. */
 struct evidence {
 	const struct folders *folders;
-	const char *outputs[2]; /* that the tool may write; may be NULL */
+	const char *outputs[2]; /* that the tool may write; may be null */
 	const char *hashed; /* a file or a folder's path whose content the caller checks itself */
 	bool ignores_clock;
 	bool minds_modes; /* of the files under a base, which the tool may copy */

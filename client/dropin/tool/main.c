@@ -5,5 +5,5 @@
 int main(int argc, char **argv)
 {
 	io_hold_streams();
-	return argc > 0 ? tool_main(&TOOL, argv + 1, NULL) : 1;
+	return argc > 0 ? tool_main(&TOOL, argv + 1, nullptr) : 1;
 }

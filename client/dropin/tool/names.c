@@ -54,12 +54,12 @@ static const char *path_of(const struct folders *folders, const char *name, stru
 static struct fact fact_about(const char *text)
 {
 	return text ? (struct fact){ FACT_FILE, true, .digest = digest_of(bytes_of(text)) }
-		    : (struct fact){ 0 };
+		    : (struct fact){};
 }
 
 bool is_real_program(const char *path)
 {
-	static const char *const own[] = { "jitd-nvcc", "jitd-ptxas", NULL };
+	static const char *const own[] = { "jitd-nvcc", "jitd-ptxas", nullptr };
 	struct path target;
 	struct stat info;
 
@@ -83,11 +83,11 @@ static int by_name(const struct dirent **a, const struct dirent **b)
 static struct fact look_at_listing(const char *path)
 {
 	struct dirent **entries;
-	const int count = scandir(path, &entries, NULL, by_name);
+	const int count = scandir(path, &entries, nullptr, by_name);
 	struct hasher hasher;
 
 	if (count < 0)
-		return (struct fact){ 0 };
+		return (struct fact){};
 	hasher_init(&hasher);
 	for (int i = 0; i < count; i++) {
 		hasher_add(&hasher, "name", bytes_of(entries[i]->d_name));
@@ -101,7 +101,7 @@ static struct fact look_at_mode(const char *path)
 {
 	struct stat info;
 
-	return stat(path, &info) < 0 ? (struct fact){ 0 }
+	return stat(path, &info) < 0 ? (struct fact){}
 				     : (struct fact){ FACT_FILE, true,
 						      .digest = digest_of((struct bytes){
 							      (const char *)&info.st_mode,
@@ -110,7 +110,7 @@ static struct fact look_at_mode(const char *path)
 
 static struct fact look_at_true_path(const struct folders *folders, const char *path)
 {
-	struct text name = { 0 };
+	struct text name = {};
 	struct path found;
 
 	if (realpath(path, found.text))
@@ -127,21 +127,21 @@ static bool identify_folder(const char *path, struct statx *out)
 	return statx(AT_FDCWD, path, 0, STATX_INO | STATX_MNT_ID, out) == 0;
 }
 
-/* Cuts a name in the middle of its last double slash. Returns the second part, or NULL. */
+/* Cuts a name in the middle of its last double slash. Returns the second part, or null. */
 static const char *split_name(const char *both, struct path *first)
 {
-	const char *split = NULL;
+	const char *split = nullptr;
 
 	for (const char *at = both; (at = strstr(at, "//")); at++)
 		split = at + 1;
-	return split && path_format(first, "%.*s", (int)(split - both), both) ? split : NULL;
+	return split && path_format(first, "%.*s", (int)(split - both), both) ? split : nullptr;
 }
 
 /* Another mount of a folder may have other files mounted in it. */
 static struct fact look_at_alias(const char *both)
 {
-	struct statx alias = { 0 };
-	struct statx real = { 0 };
+	struct statx alias = {};
+	struct statx real = {};
 	struct path folder;
 	const char *split = split_name(both, &folder);
 	const bool is_same = split && identify_folder(folder.text, &alias) &&
@@ -161,7 +161,7 @@ static struct fact look_at_absent(const struct folders *folders, const char *nam
 
 	return split && split[1] ? absent_look(name, path_of(folders, folder.text, &room),
 					       split + 2, with_digest)
-				 : (struct fact){ 0 };
+				 : (struct fact){};
 }
 
 bool names_ignore_variable(struct bytes name)
@@ -174,7 +174,7 @@ bool names_ignore_variable(struct bytes name)
 		"COLORTERM",   "COLUMNS",    "LINES",
 		"MAKEFLAGS",   "MAKELEVEL",  "MFLAGS",
 		"SHLVL",       "_",          "CMAKE_BUILD_PARALLEL_LEVEL",
-		NULL
+		nullptr
 	};
 
 	return !name.size || name_index(ignored, name) >= 0;
@@ -201,7 +201,7 @@ static struct fact look_at_environment(void)
 static struct fact look_at_working_folder(void)
 {
 	char *logical = get_current_dir_name();
-	struct text both = { 0 };
+	struct text both = {};
 	struct path physical;
 
 	if (logical && getcwd(physical.text, PATH_MAX))
@@ -217,11 +217,11 @@ static struct fact look_at_working_folder(void)
 /* Its maker, model, name and features, without the number of the core that answers. */
 static struct fact look_at_processor(void)
 {
-	static const unsigned leaves[][2] = { { 0 },          { 1 },          { 7, 0 },
-					      { 7, 1 },       { 0xD, 0 },     { 0xD, 1 },
-					      { 0x80000001 }, { 0x80000002 }, { 0x80000003 },
-					      { 0x80000004 } };
-	unsigned words[COUNT(leaves)][4] = { 0 };
+	static const unsigned leaves[][2] = {
+		{},         { 1 },          { 7, 0 },       { 7, 1 },       { 0xD, 0 },
+		{ 0xD, 1 }, { 0x80000001 }, { 0x80000002 }, { 0x80000003 }, { 0x80000004 }
+	};
+	unsigned words[COUNT(leaves)][4] = {};
 
 	for (size_t i = 0; i < COUNT(leaves); i++)
 		__get_cpuid_count(leaves[i][0], leaves[i][1], &words[i][0], &words[i][1],
@@ -234,7 +234,7 @@ static struct fact look_at_processor(void)
 
 void names_describe(const struct folders *folders, struct text *out)
 {
-	struct text words = { 0 };
+	struct text words = {};
 
 	text_add(
 		out,
@@ -272,14 +272,14 @@ struct fact names_look(void *folders, struct looker *looker, const char *name, b
 	case '?':
 		return fact_about(which(name + 1, getenv("PATH"), is_real_program, found.text)
 					  ? found.text
-					  : NULL);
+					  : nullptr);
 	case '&':
 		return fact_about(names_output_path);
 	case '#':
 		return name[1] == '.'
 			       ? look_at_working_folder()
 			       : fact_about(folders_prefix(folders,
-							   (unsigned)strtoul(name + 1, NULL, 10))
+							   (unsigned)strtoul(name + 1, nullptr, 10))
 						    .data);
 	case '*':
 		return look_at_listing(path_of(folders, name + 1, &room));
@@ -294,7 +294,7 @@ struct fact names_look(void *folders, struct looker *looker, const char *name, b
 	case '>':
 		size = readlink(path_of(folders, name + 1, &room), found.text, PATH_MAX - 1);
 		found.text[size > 0 ? size : 0] = '\0';
-		return fact_about(size > 0 ? found.text : NULL);
+		return fact_about(size > 0 ? found.text : nullptr);
 	default:
 		return looker_fact_of(looker, path_of(folders, name, &room), with_digest);
 	}
@@ -304,11 +304,11 @@ struct fact names_look(void *folders, struct looker *looker, const char *name, b
 static void exchange(const struct folders *folders, struct bytes text, bool to_marks,
 		     bool is_escaped, struct text *out)
 {
-	struct text now = { 0 };
+	struct text now = {};
 
 	text_add_bytes(&now, text);
 	for (unsigned i = 0; i < folders->count && text.size; i++) {
-		struct text spelled = { 0 };
+		struct text spelled = {};
 		struct text next = { .failed = now.failed };
 		char mark[16];
 
@@ -333,7 +333,7 @@ void names_exchange(const struct folders *folders, struct bytes text, bool to_ma
 		    bool is_depfile, struct text *out)
 {
 	/* nvcc puts a backslash before a space in a dependency, and not in the target. */
-	const char *split = is_depfile ? bytes_find(text, " : ") : NULL;
+	const char *split = is_depfile ? bytes_find(text, " : ") : nullptr;
 	const char *end = text.data + text.size;
 
 	exchange(folders, bytes_between(text.data, split ? split : end), to_marks, false, out);

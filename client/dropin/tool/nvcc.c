@@ -73,7 +73,7 @@ static const struct flag *find_flag(struct bytes name)
 		for (size_t i = 0; i < COUNT(flags); i++)
 			if (strstr(flags[i].spellings, wanted))
 				return &flags[i];
-	return NULL;
+	return nullptr;
 }
 
 bool tool_takes_target(const char *word)
@@ -116,7 +116,7 @@ static void add_file(struct tool_call *call, const char *path)
 
 static bool is_source(const struct reading *reading, const char *word)
 {
-	static const char *const extensions[] = { "cu", "c", "cc", "cpp", "cxx", "ptx", NULL };
+	static const char *const extensions[] = { "cu", "c", "cc", "cpp", "cxx", "ptx", nullptr };
 	const char *dot = strrchr(path_base(word), '.');
 
 	return (reading->has_language || (dot && name_index(extensions, bytes_of(dot + 1)) >= 0)) &&
@@ -145,7 +145,7 @@ static void take_value(struct reading *reading, const struct flag *flag, const c
 static bool asks_for_the_gpu(struct bytes word)
 {
 	static const char *const words[] = { "-arch=native", "--gpu-architecture=native", "native",
-					     NULL };
+					     nullptr };
 
 	return name_index(words, word) >= 0;
 }
@@ -154,7 +154,7 @@ static int take_word(struct reading *reading, struct bytes word, struct bytes *r
 {
 	struct bytes name = { word.data, strcspn(word.data, "=") };
 	const struct flag *flag = find_flag(name);
-	const char *value = name.size < word.size ? word.data + name.size + 1 : NULL;
+	const char *value = name.size < word.size ? word.data + name.size + 1 : nullptr;
 	struct bytes next;
 
 	if (!flag && bytes_start_with(word, "-I")) {
@@ -233,7 +233,7 @@ static int read_call(struct tool_call *call, struct obstacle *obstacle)
 	call->names_depfile = reading.makes_depfile && call->depfile;
 	call->names_target = reading.target;
 	if (!reading.makes_depfile)
-		call->depfile = NULL;
+		call->depfile = nullptr;
 	else if (!call->depfile)
 		call->depfile = with_extension(call->output, "d", &depfile);
 	/* Only a depfile has the output's name in it, unless -MT gives another. */

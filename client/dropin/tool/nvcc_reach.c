@@ -33,7 +33,8 @@ static void search_arguments(const struct tool_call *call, struct reach *reach)
 						  "-flto",
 						  "-olto" };
 
-	for (const struct trace_event *event = NULL; (event = traced_next(&call->traced, event));) {
+	for (const struct trace_event *event = nullptr;
+	     (event = traced_next(&call->traced, event));) {
 		const struct bytes word =
 			bytes_of(event->kind == TRACE_ARGUMENT ? event->text : "");
 		bool has_paths = bytes_start_with(word, "-g") && !bytes_start_with(word, "-gen") &&
@@ -88,7 +89,7 @@ static pins search_preprocessed(const struct folders *folders, struct bytes text
 static pins search_file(const struct folders *folders, const char *path, bool is_preprocessed)
 {
 	struct blob *file = io_read_file(path, SIZE_MAX);
-	struct text strings = { 0 };
+	struct text strings = {};
 	pins found = ALL_PINS;
 
 	if (file && is_preprocessed) {
@@ -149,7 +150,7 @@ static struct blob *read_unless_program(const char *path)
 
 static pins search_sources(const struct tool_call *call, const struct evidence *evidence)
 {
-	struct includes includes = { 0 };
+	struct includes includes = {};
 	pins found = search_text(&call->folders, "", text_bytes(&call->fixed));
 
 	for (struct bytes rest = text_bytes(&evidence->files), path;
@@ -161,7 +162,8 @@ static pins search_sources(const struct tool_call *call, const struct evidence *
 		found |= file ? search_text(&call->folders, path.data, blob_bytes(file)) : ALL_PINS;
 		blob_unref(file);
 	}
-	for (const struct trace_event *event = NULL; (event = traced_next(&call->traced, event));) {
+	for (const struct trace_event *event = nullptr;
+	     (event = traced_next(&call->traced, event));) {
 		const char *word = event->text + (strncmp(event->text, "-D", 2) == 0 ? 2 : 0);
 
 		if (event->kind == TRACE_ARGUMENT && is_word_character(*word) && strchr(word, '='))

@@ -5,8 +5,8 @@
 
 static bool is_given_to_a_program(const struct traced *traced, const char *folder)
 {
-	for (const struct trace_event *event = NULL; (event = traced_next(traced, event));) {
-		const char *text = event->kind == TRACE_ARGUMENT ? event->text : NULL;
+	for (const struct trace_event *event = nullptr; (event = traced_next(traced, event));) {
+		const char *text = event->kind == TRACE_ARGUMENT ? event->text : nullptr;
 
 		if (event->kind == TRACE_VARIABLE_READ &&
 		    !names_ignore_variable(bytes_of(event->text)))
@@ -56,7 +56,8 @@ pins nvcc_take_searches(const struct tool_call *call, struct evidence *evidence)
 	json_t *by_inode = json_object();
 	pins found = 0;
 
-	for (const struct trace_event *event = NULL; (event = traced_next(&call->traced, event));) {
+	for (const struct trace_event *event = nullptr;
+	     (event = traced_next(&call->traced, event));) {
 		if (!may_be_searched(&call->traced, event) ||
 		    is_for_libraries(&call->folders, event->text))
 			continue;

@@ -30,7 +30,7 @@ static int read_call(struct tool_call *call, struct obstacle *obstacle)
 		} else if (is_flag(word, "-o", "--output-file")) {
 			call->output = bytes_find(word, "=")             ? bytes_find(word, "=") + 1
 				       : bytes_split(&rest, '\0', &next) ? next.data
-									 : NULL;
+									 : nullptr;
 		} else if (*word.data != '-' && is_regular_file(word.data)) {
 			call->source = word.data;
 			sources++;
@@ -104,16 +104,16 @@ static bool write_plain_flags(struct bytes rest, struct text *out)
 
 static bool is_daemons_own(struct tool_call *call)
 {
-	struct text members = { 0 };
+	struct text members = {};
 	struct obstacle obstacle;
 
 	text_add_string_member(&members, "path", call->argv[0]);
 
 	struct jitd_result *result =
 		dropin_call(call->session,
-			    &(struct call_spec){ "has_ptxas", .job = &(struct client_job){ 0 },
+			    &(struct call_spec){ "has_ptxas", .job = &(struct client_job){},
 						 .members = text_string(&members) },
-			    NULL, NULL, &obstacle);
+			    nullptr, nullptr, &obstacle);
 	const bool same = result && json_flag(result_tree(result), "same");
 
 	jitd_result_free(result);
@@ -127,9 +127,9 @@ static bool is_daemons_own(struct tool_call *call)
  */
 static bool ask_workers(struct tool_call *call)
 {
-	struct jitd_result *result = NULL;
-	struct blob *source = NULL;
-	struct text flags = { 0 };
+	struct jitd_result *result = nullptr;
+	struct blob *source = nullptr;
+	struct text flags = {};
 	struct obstacle obstacle;
 
 	if (write_plain_flags(text_bytes(&call->fixed), &flags) &&
@@ -141,8 +141,8 @@ static bool ask_workers(struct tool_call *call)
 
 		result = dropin_call(
 			call->session,
-			&(struct call_spec){ "compile", &request, .members = flags.data }, NULL,
-			NULL, &obstacle);
+			&(struct call_spec){ "compile", &request, .members = flags.data }, nullptr,
+			nullptr, &obstacle);
 	}
 
 	const bool served = jitd_result_status(result) == JITD_OK &&

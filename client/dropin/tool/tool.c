@@ -12,9 +12,7 @@
 #include "protocol/places.h"
 
 /* A holder that is stopped, as by Ctrl-Z, keeps others waiting this long. */
-enum {
-	LEASE_MS = 5 * RENEW_MS
-};
+constexpr int LEASE_MS = 5 * RENEW_MS;
 
 #define LARGEST_FILE ((size_t)2 << 30)
 
@@ -37,7 +35,7 @@ static bool find_real(const struct tool *tool, const char *given, char out[PATH_
 			       which(tool->name, places.text, is_real_program, out);
 }
 
-/* `obstacle` may be NULL. */
+/* `obstacle` may be null. */
 static int run_untouched(struct tool_call *call, const struct obstacle *obstacle)
 {
 	if (obstacle && obstacle->reason != BYPASS_NONE)
@@ -52,8 +50,8 @@ static bool replay(const struct tool_call *call, const struct jitd_result *resul
 {
 	static const char *const names[] = { "depfile", "stdout", "stderr" };
 	const struct bytes output = result_named_output(result, "output");
-	struct text texts[COUNT(names)] = { 0 };
-	bool ok = output.data != NULL;
+	struct text texts[COUNT(names)] = {};
+	bool ok = output.data != nullptr;
 
 	for (size_t i = 0; i < COUNT(names); i++) {
 		const struct bytes stored = result_named_output(result, names[i]);
@@ -78,7 +76,7 @@ static bool replay(const struct tool_call *call, const struct jitd_result *resul
 static void publish_text(const struct tool_call *call, struct jitd_claim *claim, const char *name,
 			 struct bytes text)
 {
-	struct text marked = { 0 };
+	struct text marked = {};
 
 	names_exchange(&call->folders, text, true, strcmp(name, "depfile") == 0, &marked);
 	claim->is_unsound |= marked.failed || memchr(text.data, BASE_MARK, text.size);
@@ -108,7 +106,7 @@ static void publish_reach(const struct tool_call *call, struct evidence *evidenc
 
 static bool has_written(const struct traced *traced, const char *path)
 {
-	for (const struct trace_event *event = NULL; (event = traced_next(traced, event));)
+	for (const struct trace_event *event = nullptr; (event = traced_next(traced, event));)
 		if (event->kind == TRACE_WRITE && strcmp(event->text, path) == 0)
 			return true;
 	return false;
@@ -117,8 +115,8 @@ static bool has_written(const struct traced *traced, const char *path)
 static struct blob *read_back(const struct tool_call *call, const char *path)
 {
 	return path && has_written(&call->traced, path)
-		       ? fact_read(path, LARGEST_FILE, &(struct fact){ 0 })
-		       : NULL;
+		       ? fact_read(path, LARGEST_FILE, &(struct fact){})
+		       : nullptr;
 }
 
 static int publish(struct tool_call *call, struct jitd_claim *claim, struct obstacle *obstacle)
@@ -153,9 +151,8 @@ static int publish(struct tool_call *call, struct jitd_claim *claim, struct obst
 	return result;
 }
 
-static void echo(struct traced *traced, int fd, struct bytes printed)
+static void echo(struct traced *, int fd, struct bytes printed)
 {
-	(void)traced;
 	io_write_all(fd, printed);
 }
 
@@ -169,7 +166,7 @@ static int run_for_claim(struct jitd_claim *claim, void *context)
 		return -1;
 	if (traced_init(traced, &call->unshared) == 0) {
 		traced->watch = echo;
-		traced->trace->keeps_intermediates = call->tool->find_reach != NULL;
+		traced->trace->keeps_intermediates = call->tool->find_reach != nullptr;
 		traced->trace->notes_arguments = true;
 		call->has_run = traced_run(traced, call->argv, claim, &call->unshared) == 0;
 	}
@@ -227,7 +224,7 @@ static int serve(struct tool_call *call)
 					.look_context = &call->folders,
 					.has_many_files = call->tool == &nvcc_tool };
 	struct obstacle obstacle;
-	struct text about = { 0 };
+	struct text about = {};
 
 	tool_describe(call, &about);
 	text_add_bool_member(&about, "background", tool_replay.is_background);
@@ -235,7 +232,7 @@ static int serve(struct tool_call *call)
 	struct jitd_result *result =
 		dropin_call(call->session,
 			    &(struct call_spec){ "claim", .job = &job,
-						 .members = about.failed ? NULL : about.data },
+						 .members = about.failed ? nullptr : about.data },
 			    has_no_use, call, &obstacle);
 	const bool replayed =
 		!call->has_run && jitd_result_status(result) == JITD_OK && replay(call, result);
@@ -281,7 +278,7 @@ static int decide(struct tool_call *call)
 	const struct fact source = fact_of(call->source, true);
 
 	if (!source.has_digest || call->fixed.failed || call->words.failed)
-		return run_untouched(call, NULL);
+		return run_untouched(call, nullptr);
 	if (is_special(call->output) || (call->depfile && is_special(call->depfile))) {
 		(void)OBSTRUCT(&obstacle, BYPASS_EFFECT, "an output is not a regular file");
 		return run_untouched(call, &obstacle);
@@ -304,18 +301,19 @@ int tool_main(const struct tool *tool, char **arguments, const char *socket)
 				  .unshared.reason = BYPASS_NONE };
 
 	/* CMake's launcher may be given the drop-in itself. */
-	if (!find_real(tool, is_launcher ? *arguments : NULL, call.program) &&
+	if (!find_real(tool, is_launcher ? *arguments : nullptr, call.program) &&
 	    !(is_launcher && find_program(*arguments, call.program) &&
-	      find_real(tool, NULL, call.program))) {
+	      find_real(tool, nullptr, call.program))) {
 		fprintf(stderr, "jitd-%s: cannot find the real %s; put it on PATH, or set %s\n",
 			tool->name, is_launcher ? *arguments : tool->name, tool->variable);
 		return 127;
 	}
 	call.argv[0] = call.program;
 	setenv(INSIDE_VARIABLE, "1", 1);
-	call.session = is_inside ? NULL : session_new(socket ? socket : environment("JITD_SOCKET"));
+	call.session =
+		is_inside ? nullptr : session_new(socket ? socket : environment("JITD_SOCKET"));
 
-	const int status = call.session ? decide(&call) : run_untouched(&call, NULL);
+	const int status = call.session ? decide(&call) : run_untouched(&call, nullptr);
 
 	session_free(call.session);
 	folders_fini(&call.folders);

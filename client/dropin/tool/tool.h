@@ -16,7 +16,7 @@ struct tool_call {
 	struct session *session;
 
 	/* What `read` finds. */
-	const char *source, *output, *depfile; /* the last may be NULL */
+	const char *source, *output, *depfile; /* the last may be null */
 	bool names_depfile, names_target;      /* with -MF and -MT */
 	bool unlinks_output;    /* the tool leaves other names of an old output alone */
 	struct text words;      /* owns the three paths if the arguments do not */
@@ -34,9 +34,9 @@ struct tool {
 	int failure; /* its exit status after an error */
 	/* Reads the arguments. Fails for a call that is not one compile into one file. */
 	int (*read)(struct tool_call *call, struct obstacle *obstacle);
-	/* May be NULL. Serves the call without running the tool, if it can. */
+	/* May be null. Serves the call without running the tool, if it can. */
 	bool (*shortcut)(struct tool_call *call);
-	/* May be NULL. Adds what the intermediate files and the programs' arguments show. */
+	/* May be null. Adds what the intermediate files and the programs' arguments show. */
 	void (*find_reach)(const struct tool_call *call, struct evidence *evidence,
 			   struct reach *reach);
 };

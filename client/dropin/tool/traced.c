@@ -31,7 +31,7 @@ int traced_init(struct traced *traced, struct obstacle *obstacle)
 	if (place_program("libjitd-trace.so", BIN_TO_LIB, &library) &&
 	    (traced->library = open(library.text, O_RDONLY | O_CLOEXEC)) >= 0 &&
 	    ftruncate(traced->memory, sizeof(*trace)) == 0)
-		trace = mmap(NULL, sizeof(*trace), PROT_READ | PROT_WRITE, MAP_SHARED,
+		trace = mmap(nullptr, sizeof(*trace), PROT_READ | PROT_WRITE, MAP_SHARED,
 			     traced->memory, 0);
 	if (trace != MAP_FAILED) {
 		traced->trace = trace;
@@ -60,7 +60,7 @@ void traced_fini(struct traced *traced)
 static void become_tool(const struct trace *trace, char *const *argv, int out, int err,
 			pid_t parent)
 {
-	struct text preload = { 0 };
+	struct text preload = {};
 
 	text_format(&preload, "%s%s%s", environment("LD_PRELOAD") ? environment("LD_PRELOAD") : "",
 		    environment("LD_PRELOAD") ? ":" : "", trace->library);
@@ -115,9 +115,10 @@ int traced_run(struct traced *traced, char *const *argv, struct jitd_claim *clai
 	int err[2] = { -1, -1 };
 
 	for (size_t i = 0; i < COUNT(passed_on); i++)
-		if (sigaction(passed_on[i], NULL, &before[i]) == 0 &&
+		if (sigaction(passed_on[i], nullptr, &before[i]) == 0 &&
 		    before[i].sa_handler != SIG_IGN)
-			sigaction(passed_on[i], &(struct sigaction){ .sa_handler = pass_on }, NULL);
+			sigaction(passed_on[i], &(struct sigaction){ .sa_handler = pass_on },
+				  nullptr);
 	signal(SIGCHLD, SIG_DFL);
 	traced->trace->unseen++;
 
@@ -141,7 +142,7 @@ int traced_run(struct traced *traced, char *const *argv, struct jitd_claim *clai
 	close(out[0]);
 	close(err[0]);
 	for (size_t i = 0; i < COUNT(passed_on); i++)
-		sigaction(passed_on[i], &before[i], NULL);
+		sigaction(passed_on[i], &before[i], nullptr);
 	traced->signal = caught;
 	return result;
 }
@@ -152,7 +153,7 @@ const struct trace_event *traced_next(const struct traced *traced, const struct 
 
 	/* A process that died within an event leaves it without a size. */
 	if (traced->trace->overflowed || at >= traced->trace->events + traced->trace->size)
-		return NULL;
+		return nullptr;
 	traced->trace->overflowed = !((const struct trace_event *)at)->size;
-	return traced->trace->overflowed ? NULL : (const struct trace_event *)at;
+	return traced->trace->overflowed ? nullptr : (const struct trace_event *)at;
 }

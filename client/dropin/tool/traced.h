@@ -11,15 +11,15 @@ struct traced {
 	struct text out, err; /* all that the tools have printed */
 	int status;           /* the last one's, from waitpid() */
 	int signal;           /* that this process got meanwhile, and must die of in the end */
-	/* May be NULL. Gets what is printed as it comes. */
+	/* May be null. Gets what is printed as it comes. */
 	void (*watch)(struct traced *traced, int fd, struct bytes printed);
 };
 
 int traced_init(struct traced *traced, struct obstacle *obstacle);
 /* Removes the scratch folder. */
 void traced_fini(struct traced *traced);
-/* Keeps the claim, which may be NULL, alive meanwhile. Fails only if the tool was not started. */
+/* Keeps the claim, which may be null, alive meanwhile. Fails only if the tool was not started. */
 int traced_run(struct traced *traced, char *const *argv, struct jitd_claim *claim,
 	       struct obstacle *obstacle);
-/* Walks the events; `event` starts as NULL. */
+/* Walks the events; `event` starts as null. */
 const struct trace_event *traced_next(const struct traced *traced, const struct trace_event *event);

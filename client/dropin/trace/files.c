@@ -148,7 +148,7 @@ OLD_STAT(__fxstatat, (int version, int folder, const char *path, struct stat *ou
 
 char *canonicalize_file_name(const char *path)
 {
-	return realpath(path, NULL);
+	return realpath(path, nullptr);
 }
 
 /* The drop-in reads preprocessed sources and PTX afterwards, and then removes them itself. */

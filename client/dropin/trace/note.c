@@ -40,20 +40,20 @@ static const char *variable(const char *name_and_sign)
 	for (char **at = environ; at && *at; at++)
 		if (strncmp(*at, name_and_sign, strlen(name_and_sign)) == 0)
 			return *at + strlen(name_and_sign);
-	return NULL;
+	return nullptr;
 }
 
 struct trace *trace_open(void)
 {
 	static struct trace *trace;
-	const char *path = trace ? NULL : variable(TRACE_VARIABLE "=");
+	const char *path = trace ? nullptr : variable(TRACE_VARIABLE "=");
 	const long fd = path ? raw_call(SYS_open, (long)path, O_RDWR | O_CLOEXEC, 0, 0, 0, 0) : -1;
 
 	if (fd >= 0) {
-		void *mapped =
-			mmap(NULL, sizeof(*trace), PROT_READ | PROT_WRITE, MAP_SHARED, (int)fd, 0);
+		void *mapped = mmap(nullptr, sizeof(*trace), PROT_READ | PROT_WRITE, MAP_SHARED,
+				    (int)fd, 0);
 
-		trace = mapped == MAP_FAILED ? NULL : mapped;
+		trace = mapped == MAP_FAILED ? nullptr : mapped;
 		close((int)fd);
 	}
 	return trace;
@@ -114,7 +114,7 @@ void note_text(enum trace_kind kind, const char *text)
 	struct trace *trace = trace_open();
 
 	if (trace)
-		add(trace, kind, text, NULL, 0);
+		add(trace, kind, text, nullptr, 0);
 }
 
 static bool is_scratch(const struct trace *trace, const char *path)
@@ -181,13 +181,11 @@ static bool note_candidate(const char *path)
 }
 
 /* The dynamic linker's own search is not seen, so this repeats the part that users change. */
-static int note_object(struct dl_phdr_info *object, size_t size, void *unused)
+static int note_object(struct dl_phdr_info *object, size_t, void *)
 {
 	const char *search = variable("LD_LIBRARY_PATH=");
 	char candidate[PATH_MAX];
 
-	(void)size;
-	(void)unused;
 	if (!strchr(object->dlpi_name, '/') ||
 	    strcmp(object->dlpi_name, trace_open()->library) == 0)
 		return 0;
@@ -198,13 +196,13 @@ static int note_object(struct dl_phdr_info *object, size_t size, void *unused)
 }
 
 /* At the end too, for what was opened later. */
-__attribute__((destructor)) static void note_objects(void)
+[[gnu::destructor]] static void note_objects(void)
 {
 	if (trace_open())
-		dl_iterate_phdr(note_object, NULL);
+		dl_iterate_phdr(note_object, nullptr);
 }
 
-__attribute__((constructor)) static void note_start(int argc, char **argv)
+[[gnu::constructor]] static void note_start(int argc, char **argv)
 {
 	struct trace *trace = trace_open();
 	char program[PATH_MAX] = "";

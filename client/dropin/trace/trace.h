@@ -6,7 +6,6 @@
 
 #include <limits.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/stat.h>
 
@@ -35,9 +34,7 @@ struct trace_event {
 	char text[];
 };
 
-enum {
-	TRACE_SLOTS = 1 << 19
-};
+constexpr int TRACE_SLOTS = 1 << 19;
 
 /* Pages that are never touched cost nothing. */
 struct trace {

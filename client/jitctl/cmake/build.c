@@ -6,9 +6,7 @@
 #include "client/jitctl/cmake/cmake.h"
 #include "protocol/io.h"
 
-enum {
-	LEASE_MS = 60 * RENEW_MS
-};
+constexpr int LEASE_MS = 60 * RENEW_MS;
 
 struct job {
 	struct cmake_build *build;
@@ -19,13 +17,12 @@ struct job {
 };
 
 /* make prints "[ 42%]", and ninja "[3/10]". */
-static void watch(struct traced *traced, int fd, struct bytes printed)
+static void watch(struct traced *, int fd, struct bytes printed)
 {
 	const char *bracket = memrchr(printed.data, '[', printed.size);
 	char line[32];
 	char *end;
 
-	(void)traced;
 	if (fd != STDOUT_FILENO || !bracket)
 		return;
 	snprintf(line, sizeof(line), "%.*s", (int)(printed.data + printed.size - bracket - 1),
@@ -34,7 +31,7 @@ static void watch(struct traced *traced, int fd, struct bytes printed)
 	const uint64_t done = strtoul(line, &end, 10);
 
 	if (end > line && (*end == '%' || *end == '/'))
-		progress("Building", done, *end == '%' ? 100 : strtoul(end + 1, NULL, 10));
+		progress("Building", done, *end == '%' ? 100 : strtoul(end + 1, nullptr, 10));
 }
 
 /* Runs cmake with `words`, each of which ends with a NUL, and empties them. */
@@ -81,7 +78,7 @@ static bool run_steps(struct job *job, struct jitd_claim *claim)
 {
 	struct cmake_build *build = job->build;
 	const char *scratch = job->traced.trace->scratch;
-	struct text words = { 0 };
+	struct text words = {};
 
 	text_format(&words, "-S%s%c-B%s/build%c-DCMAKE_INSTALL_PREFIX=%s%c", build->source.text, 0,
 		    scratch, 0, build->out.text, 0);
@@ -106,7 +103,7 @@ static bool run_steps(struct job *job, struct jitd_claim *claim)
 static int collect(struct job *job, struct jitd_claim *claim)
 {
 	struct path stage, installed, apart;
-	struct text outside = { 0 };
+	struct text outside = {};
 	const char *scratch = job->traced.trace->scratch;
 
 	path_format(&stage, "%s/stage", scratch);
@@ -119,7 +116,7 @@ static int collect(struct job *job, struct jitd_claim *claim)
 
 	for (struct bytes rest = text_bytes(&outside), header;
 	     result == 0 && bytes_split(&rest, '\0', &header);)
-		if (!S_ISDIR(strtoul(header.data, NULL, 8)))
+		if (!S_ISDIR(strtoul(header.data, nullptr, 8)))
 			result = FAIL(&job->error, JITD_INVALID,
 				      "the project installs /%s, which is outside OUT",
 				      strchr(strchr(header.data, ' ') + 1, ' ') + 1);
@@ -201,7 +198,7 @@ static struct digest make_key(const struct job *job)
 
 static void describe(const struct job *job, struct text *out)
 {
-	struct text name = { 0 };
+	struct text name = {};
 
 	text_add(out, "\"about\":{");
 	text_add_string_member(out, "name", job->build->source.text);
@@ -223,13 +220,13 @@ static void claim_build(struct job *job, struct session *session)
 {
 	const struct client_job claim = { "cmake",       make_key(job), LEASE_MS,   true,
 					  run_for_claim, job,           names_look, &job->folders };
-	struct text about = { 0 };
+	struct text about = {};
 
 	describe(job, &about);
 	job->build->result =
 		session_call(session,
 			     &(struct call_spec){ "claim", .job = &claim,
-						  .members = about.failed ? NULL : about.data },
+						  .members = about.failed ? nullptr : about.data },
 			     0);
 	text_fini(&about);
 }

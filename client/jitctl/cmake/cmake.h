@@ -9,7 +9,7 @@
 /* settings.c */
 
 /* Reads TVM's settings into `set`, and the other -D variables into the object `others`, which may
- * be NULL. */
+ * be null. */
 int settings_read(const struct arguments *arguments, struct option_set *set, json_t *others,
 		  struct error *err);
 /* Appends the canonical -D arguments, each with a NUL. */
@@ -19,7 +19,7 @@ int settings_write_cmake(const struct arguments *arguments, struct text *out, st
 
 struct cmake_build {
 	struct path source, out; /* absolute */
-	const char *target;      /* may be NULL */
+	const char *target;      /* may be null */
 	struct text variables;   /* -D arguments */
 
 	struct jitd_result *result;

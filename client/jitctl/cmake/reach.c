@@ -37,7 +37,7 @@ static void read_script(struct bytes rest, struct uses *uses)
 	};
 
 	for (size_t i = 0; i < COUNT(keywords); i++)
-		uses->parts |= bytes_find(rest, keywords[i]) != NULL;
+		uses->parts |= bytes_find(rest, keywords[i]) != nullptr;
 	uses->out |= bytes_find(rest, "INSTALL_PREFIX") || bytes_find(rest, "INSTALL_FULL_");
 	for (struct bytes word; word_next(&rest, &word);)
 		uses->parts |= takes_text_apart(word) && bytes_start_with(bytes_trim(rest), "(");
@@ -45,7 +45,7 @@ static void read_script(struct bytes rest, struct uses *uses)
 
 static struct uses read_scripts(const struct evidence *evidence)
 {
-	struct uses uses = { 0 };
+	struct uses uses = {};
 
 	for (struct bytes rest = text_bytes(&evidence->files), path;
 	     bytes_split(&rest, '\0', &path);) {

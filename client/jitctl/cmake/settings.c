@@ -15,12 +15,12 @@ static int add_define(struct option_set *set, const char *define, json_t *others
 {
 	const struct bytes name = { define, strcspn(define, ":=") };
 	const char *equals = strchr(define, '=');
-	struct text real = { 0 };
+	struct text real = {};
 	struct option_ref ref;
 
 	if (!equals || !name.size || !is_utf8(bytes_of(define)))
 		return FAIL(err, JITD_INVALID, "-D takes NAME=VALUE in UTF-8, not '%s'", define);
-	if (options_find_name(set, name, &ref, NULL) == 0)
+	if (options_find_name(set, name, &ref, nullptr) == 0)
 		add_variable_name(ref.option->name, &real);
 
 	const bool is_setting = bytes_are(name, text_string(&real));
@@ -58,7 +58,7 @@ int settings_read(const struct arguments *arguments, struct option_set *set, jso
 		  struct error *err)
 {
 	const struct bytes options = bytes_of(arguments->options ? arguments->options : "");
-	struct text flags = { 0 };
+	struct text flags = {};
 
 	options_init(set, JITD_PTX);
 	set->only = &tvm_family;
@@ -97,7 +97,7 @@ static void add_setting(const struct option_value *setting, struct text *out)
 static void add_sorted(json_t *others, struct text *out)
 {
 	char *json = json_dumps(others, JSON_SORT_KEYS);
-	json_t *sorted = json ? json_loads(json, 0, NULL) : NULL;
+	json_t *sorted = json ? json_loads(json, 0, nullptr) : nullptr;
 	const char *name;
 	json_t *define;
 

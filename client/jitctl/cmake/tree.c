@@ -14,7 +14,8 @@
 static int pack_one(const FTSENT *entry, const char *name, struct text *out)
 {
 	const mode_t mode = entry->fts_statp->st_mode;
-	struct blob *file = S_ISREG(mode) ? io_read_file(entry->fts_path, (size_t)2 << 30) : NULL;
+	struct blob *file =
+		S_ISREG(mode) ? io_read_file(entry->fts_path, (size_t)2 << 30) : nullptr;
 	struct path link;
 	const ssize_t size = file ? (ssize_t)file->size
 			     : S_ISLNK(mode)
@@ -32,7 +33,8 @@ static int pack_one(const FTSENT *entry, const char *name, struct text *out)
 
 int tree_pack(const char *folder, struct jitd_claim *claim, struct text *out, struct error *err)
 {
-	FTS *walk = fts_open((char *[]){ (char *)folder, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+	FTS *walk = fts_open((char *[]){ (char *)folder, nullptr }, FTS_PHYSICAL | FTS_NOCHDIR,
+			     nullptr);
 	int result = 0;
 
 	for (const FTSENT *entry; walk && result == 0 && (entry = fts_read(walk));) {
@@ -68,7 +70,7 @@ static bool next_record(struct bytes *rest, struct record *out)
 	    !bytes_split(&header, ' ', &digits) || !span_number(digits, &size) ||
 	    size > after.size || !header.size)
 		return false;
-	*out = (struct record){ (mode_t)strtoul(mode.data, NULL, 8),
+	*out = (struct record){ (mode_t)strtoul(mode.data, nullptr, 8),
 				header.data,
 				{ after.data, size } };
 	*rest = bytes_after(after, size);
@@ -146,22 +148,22 @@ static void remove_old(const char *root, struct bytes list)
 			remove(path.text);
 }
 
-/* Returns the name that failed, or NULL. All is written before anything in `root` changes. */
+/* Returns the name that failed, or null. All is written before anything in `root` changes. */
 static const char *replace(struct bytes tree, const char *stage, const char *root,
 			   struct bytes old_list, size_t *count)
 {
 	json_t *old = json_object();
-	struct text list = { 0 };
+	struct text list = {};
 	struct record record;
 	struct bytes rest = tree;
-	const char *failed = NULL;
+	const char *failed = nullptr;
 	struct path path, moved = { "" };
 
 	for (struct bytes names = old_list, name; bytes_split(&names, '\0', &name);)
 		json_object_setn_new_nocheck(old, name.data, name.size, json_null());
 	for (*count = 0; !failed && next_record(&rest, &record); *count += !S_ISDIR(record.mode)) {
 		text_format(&list, "%s%c", record.name, 0);
-		failed = fits(root, &record, old) && write_record(stage, &record) ? NULL
+		failed = fits(root, &record, old) && write_record(stage, &record) ? nullptr
 										  : record.name;
 	}
 
@@ -171,10 +173,10 @@ static const char *replace(struct bytes tree, const char *stage, const char *roo
 		failed = LIST_NAME;
 	if (!failed) {
 		remove_old(root, old_list);
-		failed = move_record(stage, root, &own, &moved) ? NULL : LIST_NAME;
+		failed = move_record(stage, root, &own, &moved) ? nullptr : LIST_NAME;
 	}
 	for (rest = tree; !failed && next_record(&rest, &record);)
-		failed = move_record(stage, root, &record, &moved) ? NULL : record.name;
+		failed = move_record(stage, root, &record, &moved) ? nullptr : record.name;
 	for (rest = tree; !failed && next_record(&rest, &record);)
 		if (S_ISDIR(record.mode) && place_in(root, record.name, &path))
 			fchmodat(AT_FDCWD, path.text, record.mode & 07777, AT_SYMLINK_NOFOLLOW);
@@ -200,7 +202,7 @@ int tree_install(struct bytes tree, const char *folder, size_t *count, struct er
 	if (has_stage) {
 		struct blob *old = path_format(&list, "%s/" LIST_NAME, root.text)
 					   ? io_read_file(list.text, (size_t)1 << 30)
-					   : NULL;
+					   : nullptr;
 
 		failed = replace(tree, stage.text, root.text, old ? blob_bytes(old) : bytes_of(""),
 				 count);
@@ -215,6 +217,6 @@ int tree_install(struct bytes tree, const char *folder, size_t *count, struct er
 		io_remove_tree(stage.text);
 	if (failed && is_new)
 		rmdir(folder);
-	sigprocmask(SIG_SETMASK, &before, NULL);
+	sigprocmask(SIG_SETMASK, &before, nullptr);
 	return failed ? -1 : 0;
 }
