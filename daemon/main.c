@@ -198,9 +198,11 @@ static void report_ready(void)
 		if (symlink(socket_path.text, link.text) < 0)
 			log_line("cannot create %s: %s", link.text, strerror(errno));
 	}
-	dup2(null, STDIN_FILENO);
-	dup2(null, STDOUT_FILENO);
-	dup2(file >= 0 ? file : null, STDERR_FILENO);
+	if (null >= 0) {
+		dup2(null, STDIN_FILENO);
+		dup2(null, STDOUT_FILENO);
+		dup2(file >= 0 ? file : null, STDERR_FILENO);
+	}
 	close(file);
 	close(null);
 	io_write_all(ready_fd, bytes_of("\n"));

@@ -96,7 +96,7 @@ int io_open_output(const char *path)
 	const mode_t mode = is_replaced ? info.st_mode & 0777 : 0666;
 	const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
 
-	if (is_replaced)
+	if (is_replaced && fd >= 0)
 		fchmod(fd, mode);
 	return fd;
 }

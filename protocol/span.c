@@ -166,7 +166,10 @@ static bool add_unescaped(struct bytes rest, struct text *out)
 	}
 	for (; at < end; at++, to++) {
 		*to = *at;
-		if (*at == '\\' && (++at == end || !(*to = meanings[(unsigned char)*at])))
+		if (*at != '\\')
+			continue;
+		at++;
+		if (at == end || !(*to = meanings[(unsigned char)*at]))
 			return false;
 	}
 	text_truncate(out, (size_t)(to - out->data));

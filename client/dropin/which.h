@@ -33,6 +33,7 @@ static inline bool which(const char *name, const char *path, bool (*take)(const 
 		if (length + size + 2 > PATH_MAX)
 			continue;
 		memcpy(out, at, length);
+		/* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the sum was checked. */
 		out[length] = '/';
 		memcpy(out + length + (length > 0), name, size + 1);
 		if (take(out))

@@ -18,6 +18,7 @@ struct reading {
 
 static char *keep(struct reading *reading, struct bytes bytes)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): glibc's macro aligns so. */
 	return obstack_copy0(&reading->line->memory, bytes.data, (int)bytes.size);
 }
 
@@ -66,6 +67,7 @@ static void *make_room(struct reading *reading, struct bytes name, struct bytes 
 	for (struct bytes key, value; span_next(&walk, &key, &value);)
 		count++;
 	if (!walk.broken)
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): as above. */
 		return memset(obstack_alloc(&reading->line->memory, (int)(count * size)), 0,
 			      count * size);
 	error_set(reading->err, JITD_INVALID, "%.*s must be an %s", BYTES_ARGS(name),

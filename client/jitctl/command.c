@@ -86,10 +86,17 @@ int write_output(const char *path, struct bytes bytes, struct error *err)
 	return -1;
 }
 
+FILE *open_copy(int fd, const char *mode)
+{
+	const int copy = dup(fd);
+
+	return copy < 0 ? nullptr : fdopen(copy, mode);
+}
+
 FILE *open_input(const char *path, struct error *err)
 {
 	static char buffer[128 * 1024];
-	FILE *file = strcmp(path, "-") == 0 ? fdopen(dup(STDIN_FILENO), "r") : fopen(path, "re");
+	FILE *file = strcmp(path, "-") == 0 ? open_copy(STDIN_FILENO, "r") : fopen(path, "re");
 
 	if (!file) {
 		exit_status_override = EX_NOINPUT;

@@ -100,6 +100,8 @@ void print_load(const json_t *load);
 
 /* Writes a file, or standard output for "-". A regular file that fails half-way is removed. */
 int write_output(const char *path, struct bytes bytes, struct error *err);
+/* A stream of its own on a standard descriptor. */
+FILE *open_copy(int fd, const char *mode);
 /* Opens the command's one input file, or standard input for "-". */
 FILE *open_input(const char *path, struct error *err);
 

@@ -37,7 +37,7 @@ static FILE *open_output(struct export *export)
 	struct stat info;
 
 	if (strcmp(export->path, "-") == 0)
-		return fdopen(dup(STDOUT_FILENO), "w");
+		return open_copy(STDOUT_FILENO, "w");
 	if (lstat(export->path, &info) == 0 && !S_ISREG(info.st_mode))
 		return fopen(export->path, "we");
 	return path_format(&export->draft, "%s.%d.part", export->path, getpid())

@@ -18,8 +18,9 @@ const struct command *const commands[] = {
 	&complete_command,  nullptr,
 };
 
+constexpr int OPERAND = 1;
+
 enum {
-	OPERAND = 1,
 	SOCKET = 256,
 	JSON,
 	VERSION,

@@ -108,7 +108,7 @@ static int expand_one(struct text *words, struct error *err)
 			continue;
 		if (!files.size && !bytes_split(&rest, '\0', &files))
 			return FAIL(err, JITD_INVALID, "option options_file takes a file's name");
-		text_add_bytes(&expanded, bytes_between(words->data, word.data));
+		text_add_bytes(&expanded, bytes_between(text_bytes(words).data, word.data));
 
 		int result = read_option_files(files, &expanded, err);
 

@@ -119,6 +119,7 @@ static bool has_idle_cores(void)
 {
 	const int fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
 	char text[128] = "";
+	/* NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): not in /proc. */
 	const char *slash = read(fd, text, sizeof(text) - 1) > 0 ? strchr(text, '/') : nullptr;
 	const char *running = slash ? memrchr(text, ' ', (size_t)(slash - text)) : nullptr;
 

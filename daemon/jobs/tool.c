@@ -191,6 +191,7 @@ void tool_start(struct tool *tool)
 		{ .flags = UV_IGNORE },
 		{ .flags = UV_IGNORE },
 		{ .flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO },
+		/* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): they are bits. */
 		[ORDERS_FD] = { .flags = UV_CREATE_PIPE | UV_READABLE_PIPE | UV_WRITABLE_PIPE,
 				.data.stream = (uv_stream_t *)&parent->channel.pipe },
 	};

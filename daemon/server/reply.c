@@ -17,6 +17,7 @@ void reply_write_origin(struct text *out, enum origin origin)
 		[FROM_RUN] = ",\"cache\":\"miss\"",
 	};
 
+	/* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it has each origin. */
 	text_add(out, members[origin]);
 }
 

@@ -42,6 +42,7 @@ static enum progress begin(struct translate *translate, struct source *source,
 
 static bool client_is_stalled(const struct ticket *ticket)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the ticket is a member. */
 	const struct peer *peer = CONTAINER(ticket, struct translate, lookup.job)->context->peer;
 
 	return !peer || peer_is_stalled(peer);

@@ -54,6 +54,7 @@ static struct known_folder *find_folder(struct bytes path, bool add)
 
 	add_simplified(bytes_of(bytes_start_with(path, "/") ? "" : job.working_folder), &whole);
 	add_simplified(path, &whole);
+	/* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a text without data is empty. */
 	HASH_FIND(hh, known_folders, text_string(&whole), whole.size, folder);
 	if (!folder && add && (folder = malloc(sizeof(*folder) + whole.size + 1))) {
 		folder->inode = HASH_COUNT(known_folders) + 1;

@@ -41,6 +41,7 @@ static bool index_definitions(struct pastes *pastes)
 		const struct bytes name = word_at(each);
 		struct definition *first;
 
+		/* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): they were counted. */
 		room->body = bytes_after(each, name.size);
 		HASH_FIND(hh, pastes->by_name, name.data, name.size, first);
 		if (first)

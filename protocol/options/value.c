@@ -18,7 +18,9 @@ bool same_word(struct bytes word, struct bytes given)
 	for (size_t i = 0; i < word.size; i++) {
 		if (at < given.size && word.data[i] == '_')
 			at += given.data[at] == '_' || given.data[at] == '-';
-		else if (at == given.size || strncasecmp(&word.data[i], &given.data[at++], 1) != 0)
+		else if (at < given.size && strncasecmp(&word.data[i], &given.data[at], 1) == 0)
+			at++;
+		else
 			return false;
 	}
 	return at == given.size;

@@ -259,7 +259,7 @@ END_TEST
 
 START_TEST(another_release_is_served_by_itself)
 {
-	static const char *const releases[][2] = { { "13.2", "13" },
+	static const char *const releases[][2] = { { "13.5", "13" },
 						   { "12.9", "12" },
 						   { "12.4", "12" } };
 	const char *folder = format("%s/nvrtc-%s", OTHER_RELEASES, releases[_i][0]);
@@ -310,7 +310,7 @@ START_TEST(another_release_is_served_by_itself)
 	if (_i == 0) {
 		setenv("LD_LIBRARY_PATH", folder, 1);
 		assert_served("nvrtc-linked", "k.cu", "-arch=sm_86");
-		assert_has(read_file("ours.ptx").data, "release 13.2");
+		assert_has(read_file("ours.ptx").data, "release 13.5");
 	}
 }
 END_TEST

@@ -115,7 +115,7 @@ END_TEST
 static void flip(const char *path)
 {
 	const int fd = open(path, O_RDWR | O_CLOEXEC);
-	const off_t size = lseek(fd, 0, SEEK_END);
+	const off_t size = fd < 0 ? 0 : lseek(fd, 0, SEEK_END);
 
 	/* The format's version is left alone: a higher one is rightly refused. */
 	for (int i = 0; i < 30 && size > 64; i++)

@@ -247,8 +247,10 @@ START_TEST(a_client_works_on_both_sides_of_a_fork)
 		if ((children[i] = fork()) != 0)
 			continue;
 		/* Like a child that closes all it inherited, and reuses the numbers. */
+		if (i % 2)
+			closefrom(3);
 		for (int fd = 3; i % 2 && fd < 20; fd++)
-			dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), fd);
+			REQUIRE(open("/dev/null", O_RDONLY | O_CLOEXEC) == fd);
 
 		bool failed = compile_all(children);
 

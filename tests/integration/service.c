@@ -14,7 +14,7 @@ static int bound_socket(int type, const char *path)
 {
 	const int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
 
-	REQUIRE(socket_at(fd, path, SOCKET_BIND) == 0 &&
+	REQUIRE(fd >= 0 && socket_at(fd, path, SOCKET_BIND) == 0 &&
 		(type == SOCK_DGRAM || listen(fd, 100) == 0));
 	return fd;
 }
@@ -24,7 +24,7 @@ static pid_t activate(int listener)
 	const pid_t pid = fork();
 
 	if (pid == 0) {
-		dup2(dup(listener), 3);
+		REQUIRE(dup2(listener, 3) == 3 && fcntl(3, F_SETFD, 0) == 0);
 		execlp("sh", "sh", "-c",
 		       "exec 2>>journal; JOURNAL_STREAM=$(stat -c %d:%i journal) LISTEN_PID=$$ "
 		       "LISTEN_FDS=1 "

@@ -261,6 +261,7 @@ START_TEST(a_part_of_a_path_in_the_output_ties_a_build_to_that_path)
 		"set(DEP \"\\\"${part}\\\"\")",
 		"set(to ${CMAKE_INSTALL_PREFIX})\nif(to MATCHES [^/]*$)\n"
 		"set(DEP \"\\\"${CMAKE_MATCH_0}\\\"\")\nendif()",
+		"set(DEP \"\\\"$<STRING:REPLACE,${CMAKE_SOURCE_DIR},/,->\\\"\")",
 		"file(GLOB part RELATIVE $ENV{HOME} main.c)\nset(DEP \"\\\"${part}\\\"\")",
 		"execute_process(COMMAND basename -z ${CMAKE_SOURCE_DIR} OUTPUT_VARIABLE part)\n"
 		"set(DEP \"\\\"${part}\\\"\")",
@@ -288,6 +289,6 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, whatever_the_build_used_is_in_the_key);
 	tcase_add_test(tests, the_tree_comes_back_whole_and_replaces_only_the_last);
 	tcase_add_test(tests, a_failed_or_interrupted_build_changes_nothing);
-	tcase_add_loop_test(tests, a_part_of_a_path_in_the_output_ties_a_build_to_that_path, 0, 7);
+	tcase_add_loop_test(tests, a_part_of_a_path_in_the_output_ties_a_build_to_that_path, 0, 8);
 	return nullptr;
 }

@@ -104,7 +104,7 @@ unsigned free_port(void)
 	const int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	socklen_t size = sizeof(address);
 
-	REQUIRE(bind(fd, (struct sockaddr *)&address, size) == 0 &&
+	REQUIRE(fd >= 0 && bind(fd, (struct sockaddr *)&address, size) == 0 &&
 		getsockname(fd, (struct sockaddr *)&address, &size) == 0);
 	close(fd);
 	return ntohs(address.sin_port);

@@ -48,6 +48,8 @@ static void save(nvrtcProgram program, const char *kind, typeof(nvrtcGetPTXSize)
 
 	FILE *file = fopen(path, "we");
 
+	if (!file)
+		abort();
 	fwrite(bytes, 1, size, file);
 	fclose(file);
 	free(bytes);
@@ -137,6 +139,8 @@ static void read_arguments(int argc, char **argv)
 {
 	FILE *file = fopen(name = argv[1], "re");
 
+	if (!file)
+		abort();
 	prefix = argv[2];
 	source[fread(source, 1, sizeof(source) - 1, file)] = '\0';
 	fclose(file);
@@ -164,6 +168,7 @@ int main(int argc, char **argv)
 	const char *path = getenv("NVRTC");
 
 	if (dlsym(RTLD_DEFAULT, "nvrtcCreateProgram") ||
+	    /* NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): the test names it. */
 	    dlopen("libnvrtc.so.13", RTLD_NOW | RTLD_NOLOAD) || !(library = dlopen(path, RTLD_NOW)))
 		return 4;
 #endif

@@ -31,10 +31,9 @@ static bool takes_text_apart(struct bytes command)
  */
 static void read_script(struct bytes rest, struct uses *uses)
 {
-	static const char *const keywords[] = {
-		"COMMAND", "MATCHES",   "RELATIVE", "$<PATH:",
-		"$<LIST:", "$<FILTER:", "_CASE:",   "_IDENTIFIER:"
-	};
+	static const char *const keywords[] = { "COMMAND",   "MATCHES", "RELATIVE",
+						"$<PATH:",   "$<LIST:", "$<STRING:",
+						"$<FILTER:", "_CASE:",  "_IDENTIFIER:" };
 
 	for (size_t i = 0; i < COUNT(keywords); i++)
 		uses->parts |= bytes_find(rest, keywords[i]) != nullptr;
