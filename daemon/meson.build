@@ -51,7 +51,9 @@ macro_reading = declare_dependency(sources: ['worker/macros.c', 'worker/pastes.c
 worker_dependencies = [sandbox, macro_reading, tool_core, cuda_headers, threads,
                        dependency('libzstd'), dependency('liblz4')]
 # Without relocations, 5 MB of the compiler's tables stay clean pages that all workers share.
-worker_link_args = [cuda['libnvptxcompiler_static.a'], '-lm', '-no-pie', '-Wl,--wrap=sysconf']
+# Later releases than 13.0 need the C++ library.
+worker_link_args = [cuda['libnvptxcompiler_static.a'], '-lstdc++', '-lm', '-no-pie',
+                    '-Wl,--wrap=sysconf']
 # NVRTC must find the worker's own versions of these.
 foreach name : ['fopen', 'fopen64', '__xstat', '_IO_getc', 'getc', 'getcwd', 'mkstemp', 'mmap', 'ctime']
   worker_link_args += '-Wl,--export-dynamic-symbol=' + name

@@ -43,7 +43,7 @@ static void send_notice(struct text *line)
 static void become_worker(pid_t parent, int socket, int errors, job_handler *handler)
 {
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent || errors < 0 ||
-	    dup2(errors, STDERR_FILENO) < 0 || dup2(socket, ORDERS_FD) < 0)
+	    socket < 0 || dup2(errors, STDERR_FILENO) < 0 || dup2(socket, ORDERS_FD) < 0)
 		_exit(EX_OSERR);
 	closefrom(ORDERS_FD + 1);
 	worker_serve(ORDERS_FD, handler);
