@@ -118,7 +118,7 @@ START_TEST(hosts_with_other_toolkits_never_mix)
 	server_start("");
 	assert_exit(run("mkdir -p other/lib; cd other; ln -s " NVRTC_HEADERS
 			" include; cp " NVRTC_LIBRARIES "/libnvrtc.so.13 " NVRTC_LIBRARIES
-			"/libnvrtc-builtins.so.13.0 lib; echo >>lib/libnvrtc-builtins.so.13.0"),
+			"/libnvrtc-builtins.so.13.* lib; echo >>$(ls lib/*builtins* | head -1)"),
 		    0);
 	host_start(0, "up", "");
 	host_start(1, "up", "--set cuda.root=$HOME/other");
