@@ -257,6 +257,8 @@ START_TEST(a_crash_is_retried_once_and_leaves_a_reproducer)
 {
 	pid_t worker = 0;
 
+	/* A sanitizer's handler hangs if the signal comes while the worker is still in fork(). */
+	setenv("ASAN_OPTIONS", "handle_segv=0", 1);
 	daemon_start("");
 	for (int round = 0; round < 10; round++) {
 		run("rm status; (jitctl compile %s --arch sm_90 --load never -- --maxrregcount %d "
