@@ -43,5 +43,6 @@ folder.mkdir(parents=True, exist_ok=True)
 for kernel, size in (swiglu, 256), (rms_norm, 4096), (gram, 128), (sorted_sums, 2048):
     types = dict(zip(kernel.arg_names, ("*fp16", "*fp16", "constexpr")))
     source = triton.compiler.ASTSource(kernel, types, {"SIZE": size})
-    ptx = triton.compile(source, target=GPUTarget("cuda", 90, 32)).asm["ptx"]
+    # Triton's own ptxas takes newer PTX than CUDA 13.0 does.
+    ptx = triton.compile(source, GPUTarget("cuda", 90, 32), {"ptx_version": 90}).asm["ptx"]
     (folder / f"{kernel.__name__}.ptx").write_text(ptx)
