@@ -162,6 +162,8 @@ static void compiler_environment(char **chosen, size_t capacity)
 					      "UBSAN_OPTIONS=" };
 	size_t count = 0;
 
+	/* A heap of huge pages saves a new worker most of its page faults. */
+	chosen[count++] = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1";
 	for (char **variable = environ; *variable; variable++)
 		for (size_t i = 0; i < COUNT(passed) && count + 1 < capacity; i++)
 			if (bytes_start_with(bytes_of(*variable), passed[i]))
