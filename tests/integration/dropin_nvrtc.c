@@ -257,22 +257,32 @@ START_TEST(threads_and_forked_children_compile)
 }
 END_TEST
 
-START_TEST(another_release_is_served_by_itself)
+/* For nvrtc-opened. Returns the release's folder. */
+static const char *use_release(const char *release, const char *major)
 {
-	static const char *const releases[][2] = { { "13.5", "13" },
-						   { "12.9", "12" },
-						   { "12.4", "12" } };
-	const char *folder = format("%s/nvrtc-%s", OTHER_RELEASES, releases[_i][0]);
-	const char *half = "-arch=sm_80 -I. -I" NVRTC_HEADERS;
+	const char *folder = format("%s/nvrtc-%s", OTHER_RELEASES, release);
 
-	begin("");
-	setenv("NVRTC", format("%s/libnvrtc.so.%s", folder, releases[_i][1]), 1);
+	setenv("NVRTC", format("%s/libnvrtc.so.%s", folder, major), 1);
 	/* A sanitizer's dlopen() does not look beside NVRTC. */
 	if (IS_SANITIZED) {
 		run("mkdir builtins; ln -s %s/*builtins* builtins", folder);
 		setenv("LD_LIBRARY_PATH", format(NVRTC_LIBRARIES ":%s/builtins", getenv("HOME")),
 		       1);
 	}
+	return folder;
+}
+
+START_TEST(another_release_is_served_by_itself)
+{
+	static const char *const releases[][2] = { { "13.5", "13" },
+						   { "12.9", "12" },
+						   { "12.4", "12" } };
+	const char *half = "-arch=sm_80 -I. -I" NVRTC_HEADERS;
+
+	begin("");
+
+	const char *folder = use_release(releases[_i][0], releases[_i][1]);
+
 	assert_served("nvrtc-linked", "k.cu", "-arch=sm_80 '+scale<int>'");
 	assert_served("nvrtc-opened", "k.cu", "-arch=sm_80 '+scale<int>'");
 	assert_has(read_file("ours.ptx").data, format("release %s", releases[_i][0]));
@@ -315,6 +325,26 @@ START_TEST(another_release_is_served_by_itself)
 }
 END_TEST
 
+START_TEST(the_flags_of_a_later_release_are_served_too)
+{
+	static const char *const flags[] = { "-Wconversion", "-Wreorder", "-ffinite-math-only",
+					     "-fno-signed-zeros", "-fmax-errors=1" };
+
+	begin("");
+	use_release("13.5", "13");
+	write_file("new.cu",
+		   bytes_of("struct S { int a, b; __device__ S() : b(1), a(2) {} };\n"
+			    "__global__ void k(float *p, long long l) { int n = l; if !consteval { "
+			    "p[0] = (p[1] != p[1]) + (p[2] + 0.0f) + S().a + n; } }\n"));
+	for (size_t i = 0; i < COUNT(flags); i++)
+		assert_served("nvrtc-opened", "new.cu",
+			      format("-arch=sm_90 -std=c++23 %s", flags[i]));
+	ck_assert_int_eq(daemon_stat("compiles"), COUNT(flags));
+	/* The toolkit's own is older. */
+	assert_has(run("jitctl compile new.cu --arch sm_90 -- -Wreorder 2>&1").out, "Wreorder");
+}
+END_TEST
+
 START_TEST(run_and_env_set_up_the_same)
 {
 	begin("");
@@ -353,6 +383,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, strict_makes_an_obstacle_an_error);
 	tcase_add_loop_test(tests, threads_and_forked_children_compile, 0, 2);
 	tcase_add_loop_test(tests, another_release_is_served_by_itself, 0, 3);
+	tcase_add_test(tests, the_flags_of_a_later_release_are_served_too);
 	tcase_add_test(tests, run_and_env_set_up_the_same);
 	return nullptr;
 }
