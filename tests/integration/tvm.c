@@ -180,6 +180,31 @@ START_TEST(whatever_the_build_used_is_in_the_key)
 }
 END_TEST
 
+/* The linker lists /etc/ld.so.conf.d with glob() when a library needs another. */
+START_TEST(a_cxx_build_is_cached_and_a_glob_is_followed)
+{
+	begin();
+	put("count.c", "#include <glob.h>\n#include <stdio.h>\nint main(int, char **argv) { glob_t "
+		       "g = {}; glob(argv[1], 0, 0, &g); printf(\"%zu\", g.gl_pathc); }\n");
+	assert_exit(run("cc count.c -o outside/count"), 0);
+	put("my tree/more.cc", "#include <string>\nstd::string name = \"a name that is too long "
+			       "for the string itself\";\n");
+	put("my tree/more.cmake",
+	    "enable_language(CXX)\ntarget_sources(tell PRIVATE more.cc)\n"
+	    "execute_process(COMMAND $ENV{OUTSIDE}/count $ENV{OUTSIDE}/*/*.txt OUTPUT_VARIABLE "
+	    "USE_CUDA)\nset_property(TARGET tell PROPERTY COMPILE_DEFINITIONS "
+	    "CUDA=\"${USE_CUDA}\")\n");
+	ck_assert_str_eq(build(""), "miss 0 1");
+	ck_assert_str_eq(build(""), "hit 0 1");
+	put("outside/first/a.txt", "");
+	ck_assert_str_eq(build(""), "miss 1 1");
+	run("mkdir outside/third");
+	put("outside/third/b.txt", "");
+	ck_assert_str_eq(build(""), "miss 2 1");
+	ck_assert_str_eq(build(""), "hit 2 1");
+}
+END_TEST
+
 START_TEST(the_tree_comes_back_whole_and_replaces_only_the_last)
 {
 	begin();
@@ -287,6 +312,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, every_setting_reaches_cmake_under_its_real_name);
 	tcase_add_test(tests, spellings_agree_and_bad_values_are_named);
 	tcase_add_test(tests, whatever_the_build_used_is_in_the_key);
+	tcase_add_test(tests, a_cxx_build_is_cached_and_a_glob_is_followed);
 	tcase_add_test(tests, the_tree_comes_back_whole_and_replaces_only_the_last);
 	tcase_add_test(tests, a_failed_or_interrupted_build_changes_nothing);
 	tcase_add_loop_test(tests, a_part_of_a_path_in_the_output_ties_a_build_to_that_path, 0, 8);

@@ -116,9 +116,6 @@ WRAP(int, scandir, (const char *path, struct dirent ***out, int (*keep)(const st
      (path, out, keep, order), note_path(TRACE_LIST, AT_FDCWD, path))
 WRAP(int, nftw, (const char *path, __nftw_func_t visit, int most, int flags),
      (path, visit, most, flags), LOOK(path) || (note_text(TRACE_LOST, path), 0))
-WRAP(int, glob, (const char *pattern, int flags, int (*on_error)(const char *, int), glob_t *out),
-     (pattern, flags, on_error, out),
-     LOOK(pattern) || !strpbrk(pattern, "*?[") || (note_text(TRACE_LOST, pattern), 0))
 WRAP(int, connect, (int fd, __CONST_SOCKADDR_ARG address, socklen_t size), (fd, address, size),
      note_text(TRACE_SOCKET, ""))
 WRAP(char *, getenv, (const char *name), (name), note_text(TRACE_VARIABLE_READ, name))
@@ -149,6 +146,36 @@ OLD_STAT(__fxstatat, (int version, int folder, const char *path, struct stat *ou
 char *canonicalize_file_name(const char *path)
 {
 	return realpath(path, nullptr);
+}
+
+static void *open_for_glob(const char *path)
+{
+	return opendir(path);
+}
+
+static struct dirent *read_for_glob(void *folder)
+{
+	return readdir(folder);
+}
+
+static void close_for_glob(void *folder)
+{
+	closedir(folder);
+}
+
+/* The C library's calls to itself are not seen, but this one takes others, as make gives it. */
+int glob(const char *pattern, int flags, int (*on_error)(const char *, int), glob_t *out)
+{
+	if (flags & (GLOB_TILDE | GLOB_TILDE_CHECK) && strchr(pattern, '~'))
+		note_text(TRACE_LOST, pattern);
+	if (!(flags & GLOB_ALTDIRFUNC)) {
+		out->gl_opendir = open_for_glob;
+		out->gl_readdir = read_for_glob;
+		out->gl_closedir = close_for_glob;
+		out->gl_stat = stat;
+		out->gl_lstat = lstat;
+	}
+	return NEXT(glob)(pattern, flags | GLOB_ALTDIRFUNC, on_error, out);
 }
 
 /* The drop-in reads preprocessed sources and PTX afterwards, and then removes them itself. */
