@@ -205,6 +205,21 @@ START_TEST(a_cxx_build_is_cached_and_a_glob_is_followed)
 }
 END_TEST
 
+/* As libtool runs it for the libbacktrace in TVM. */
+START_TEST(ldconfig_is_allowed_only_on_a_folder_of_the_build)
+{
+	static const char script[] = "execute_process(COMMAND sh -c \"PATH=$PATH:/sbin ldconfig -n "
+				     "%s\" COMMAND_ERROR_IS_FATAL ANY)\n";
+
+	begin();
+	put("my tree/more.cmake", format(script, "${CMAKE_BINARY_DIR}"));
+	ck_assert_str_eq(build(""), "miss  1");
+	ck_assert_str_eq(build(""), "hit  1");
+	put("my tree/more.cmake", format(script, "$ENV{OUTSIDE}"));
+	assert_has(run("jitctl build-tvm my* -o out").err, "statically linked");
+}
+END_TEST
+
 START_TEST(the_tree_comes_back_whole_and_replaces_only_the_last)
 {
 	begin();
@@ -313,6 +328,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, spellings_agree_and_bad_values_are_named);
 	tcase_add_test(tests, whatever_the_build_used_is_in_the_key);
 	tcase_add_test(tests, a_cxx_build_is_cached_and_a_glob_is_followed);
+	tcase_add_test(tests, ldconfig_is_allowed_only_on_a_folder_of_the_build);
 	tcase_add_test(tests, the_tree_comes_back_whole_and_replaces_only_the_last);
 	tcase_add_test(tests, a_failed_or_interrupted_build_changes_nothing);
 	tcase_add_loop_test(tests, a_part_of_a_path_in_the_output_ties_a_build_to_that_path, 0, 8);

@@ -7,6 +7,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "client/dropin/trace/note.h"
@@ -32,11 +33,27 @@ static int after(int status)
 	return status;
 }
 
+/*
+ * libtool ends each installation with `ldconfig -n FOLDER`, which is static. It uses nothing
+ * outside that folder, so within the scratch folder there is nothing to follow.
+ */
+static bool only_links_scratch(const char *file, char *const argv[])
+{
+	return (strcmp(file, "/sbin/ldconfig") == 0 || strcmp(file, "/usr/sbin/ldconfig") == 0) &&
+	       argv[0] && argv[1] && strcmp(argv[1], "-n") == 0 && argv[2] && !argv[3] &&
+	       note_path(TRACE_LOOK, AT_FDCWD, argv[2]);
+}
+
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, bugprone-macro-parentheses) */
 #pragma GCC visibility push(default)
 
 int execve(const char *file, char *const argv[], char *const envp[])
 {
+	/* Without variables it is not seen to start either where it is a script. */
+	if (only_links_scratch(file, argv)) {
+		note_path(TRACE_PROGRAM, AT_FDCWD, file);
+		return NEXT(execve)(file, argv, (char *[]){ nullptr });
+	}
 	before(file, false);
 	return after(NEXT(execve)(file, argv, envp));
 }
