@@ -151,14 +151,26 @@ static int remove_one(const char *path, const struct stat *, int, struct FTW *pl
 {
 	struct path folder;
 
-	if (remove(path) == 0 || !path_format(&folder, "%.*s", place->base, path))
+	if (remove(path) == 0 || errno == ENOENT)
 		return 0;
+	/* A folder of the tree may be read-only. The one above it is not ours to change. */
+	if (errno != EACCES || !place->level || !path_format(&folder, "%.*s", place->base, path))
+		return -1;
 	return chmod(folder.text, 0700) == 0 ? remove(path) : -1;
 }
 
 int io_remove_tree(const char *path)
 {
-	return nftw(path, remove_one, 16, FTW_DEPTH | FTW_PHYS);
+	int result = 0;
+
+	/* The children of an interrupted tool may still be making and removing files in it. */
+	for (int tries = 0; tries < 20; tries++) {
+		result = nftw(path, remove_one, 16, FTW_DEPTH | FTW_PHYS);
+		if (access(path, F_OK) < 0)
+			break;
+		usleep(5000);
+	}
+	return result;
 }
 
 static uint64_t microseconds(clockid_t clock)

@@ -1,8 +1,12 @@
 /* jitctl build-tvm, on a small CMake project. */
 #include <ctype.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include "protocol/io.h"
 #include "tests/support/test.h"
 
 static const char project[] =
@@ -290,6 +294,29 @@ START_TEST(a_failed_or_interrupted_build_changes_nothing)
 }
 END_TEST
 
+/* As when the compilers of an interrupted build end later than CMake does. */
+START_TEST(a_scratch_folder_goes_although_files_still_come_and_go_in_it)
+{
+	run("mkdir -m 1777 shared");
+	for (int round = 0; round < 20; round++) {
+		assert_exit(run("mkdir shared/scratch && cd shared/scratch && touch $(seq 200)"),
+			    0);
+
+		const pid_t tool = fork();
+
+		for (int i = 200; !tool && i; i--) {
+			unlink(format("shared/scratch/%d", i));
+			close(creat(format("shared/scratch/new%d", i), 0600));
+		}
+		if (!tool)
+			_exit(0);
+		io_remove_tree("shared/scratch");
+		waitpid(tool, nullptr, 0);
+		ck_assert_str_eq(run("ls shared; stat -c %%a shared").out, "1777\n");
+	}
+}
+END_TEST
+
 START_TEST(a_part_of_a_path_in_the_output_ties_a_build_to_that_path)
 {
 	static const char *const scripts[] = {
@@ -331,6 +358,7 @@ const char *add_tests(TCase *tests)
 	tcase_add_test(tests, ldconfig_is_allowed_only_on_a_folder_of_the_build);
 	tcase_add_test(tests, the_tree_comes_back_whole_and_replaces_only_the_last);
 	tcase_add_test(tests, a_failed_or_interrupted_build_changes_nothing);
+	tcase_add_test(tests, a_scratch_folder_goes_although_files_still_come_and_go_in_it);
 	tcase_add_loop_test(tests, a_part_of_a_path_in_the_output_ties_a_build_to_that_path, 0, 8);
 	return nullptr;
 }
