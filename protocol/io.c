@@ -159,18 +159,13 @@ static int remove_one(const char *path, const struct stat *, int, struct FTW *pl
 	return chmod(folder.text, 0700) == 0 ? remove(path) : -1;
 }
 
-int io_remove_tree(const char *path)
+void io_remove_tree(const char *path)
 {
-	int result = 0;
-
 	/* The children of an interrupted tool may still be making and removing files in it. */
-	for (int tries = 0; tries < 20; tries++) {
-		result = nftw(path, remove_one, 16, FTW_DEPTH | FTW_PHYS);
-		if (access(path, F_OK) < 0)
-			break;
+	for (int tries = 0; tries < 20 && nftw(path, remove_one, 16, FTW_DEPTH | FTW_PHYS) < 0 &&
+			    (errno == ENOTEMPTY || errno == ENOENT) && access(path, F_OK) == 0;
+	     tries++)
 		usleep(5000);
-	}
-	return result;
 }
 
 static uint64_t microseconds(clockid_t clock)

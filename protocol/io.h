@@ -28,7 +28,7 @@ int io_make_folder(const char *path, mode_t mode);
 /* Creates a new temporary folder for the user alone, and gives its true path. */
 bool io_make_scratch(char out[PATH_MAX]);
 /* Removes a folder with all in it, and follows no link. */
-int io_remove_tree(const char *path);
+void io_remove_tree(const char *path);
 
 /* Microseconds of the monotonic clock. */
 uint64_t clock_us(void);

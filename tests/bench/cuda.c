@@ -48,7 +48,7 @@ static void time_first_compiles(const struct bench *bench, const char *name)
 	struct samples ours = {};
 	struct samples theirs = {};
 
-	for (int i = 0; i < 5; i++) {
+	for (int i = 0; i < 9; i++) {
 		daemon_stop();
 		write_file(name, bytes_of(new_kernel(name)));
 		time_nvrtc(bench, name, "--std=c++17", &theirs);
